@@ -1,0 +1,73 @@
+"""Three decorators that turn plain Python into machine code, and the only use of `_nrt`.
+
+With reference counting on, Numba counts every array in a tuple at every call, which costs up to
+ten times. So it is off unless a kernel asks for it, and compiled code cannot allocate: callers pass
+in the arrays to fill. Nothing is bounds-checked, so validate first. With NUMBA_DISABLE_JIT=1 all of
+it runs as ordinary Python, in a debugger if need be.
+"""
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import overload_method, register_jitable
+
+from qwise.base.cache import SourceKeyedCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+
+# NumPy's error model divides without a test for zero.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINED = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
+
+
+def _entry_point(function: Function, **options: object) -> Function:
+    dispatcher = numba.njit(nogil=True, **{**_OPTIONS, **options})(function)
+    with contextlib.suppress(RuntimeError):  # no folder is writable: compile each time
+        dispatcher._cache = SourceKeyedCache(function)
+    return cast(Function, dispatcher)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It is cached on disk, and releases the GIL."""
+    return _entry_point(function)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """A kernel that may make arrays of its own."""
+    return _entry_point(function, _nrt=True)
+
+
+def inline(function: Function) -> Function:
+    """Let compiled code call this function. Called from Python, it stays plain Python."""
+    return cast(Function, register_jitable(**_INLINED)(function))
+
+
+@functools.cache
+def _register_method(name: str) -> None:
+    def find(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        return getattr(self.instance_class, name, None)
+
+    overload_method(numba.types.BaseNamedTuple, name, jit_options=_INLINED, strict=False)(find)
+
+
+def with_methods(named_tuple: Class) -> Class:
+    """Let compiled code call the methods of this NamedTuple."""
+    for name, member in vars(named_tuple).items():
+        if inspect.isfunction(member) and not name.startswith("__"):
+            _register_method(name)
+    return named_tuple
+
+
+def unsigned(index: Any) -> Any:
+    """An index that compiled code need not test for wrapping round from the end."""
+    return index
+
+
+@numba.extending.overload(unsigned, inline="always")  # type: ignore[untyped-decorator]
+def _unsigned(index: Any) -> Any:
+    return lambda index: numba.uint64(index)

@@ -1,0 +1,1 @@
+"""From names, paths and AGENT strings to objects."""

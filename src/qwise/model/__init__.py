@@ -1,0 +1,1 @@
+"""The Markov decision process, and the things that are keyed by its labels."""

@@ -1,0 +1,14 @@
+"""The built-in problems. The first line of each one's docstring is what `qwise list` shows."""
+
+from collections.abc import Callable
+
+from qwise.model.mdp import MDP
+from qwise.problems import starters
+
+BUILT_IN: dict[str, Callable[..., MDP]] = {
+    "maze": starters.maze,
+    "goal-and-hole": starters.goal_and_hole,
+    "open-grid": starters.open_grid,
+    "three-state": starters.three_state,
+    "three-jumps": starters.three_jumps,
+}
