@@ -105,7 +105,7 @@ def start_of(env: Env) -> Any:
 def grid_of(env: Env) -> Grid | None:
     core = env.unwrapped
     if isinstance(core, FrozenLakeEnv):
-        rows = tuple("".join(row).replace("F", ".") for row in core.desc.astype(str))
+        rows = tuple("".join(row).replace("F", ".") for row in np.asarray(core.desc, str))
         moves = tuple(MOVES[name] for name in ("left", "down", "right", "up"))
     elif isinstance(core, CliffWalkingEnv):
         rows, moves = ("." * 12,) * 3 + ("S" + "H" * 10 + "G",), tuple(MOVES.values())
