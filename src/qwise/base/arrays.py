@@ -17,7 +17,7 @@ def frozen(array: Array) -> Array:
     return array
 
 
-def offsets(lengths: Ints) -> Ints:
+def offsets(lengths: Ints | Bools) -> Ints:
     """Where each row begins, and last where the final row stops."""
     first = np.zeros(len(lengths) + 1, np.int32)
     np.cumsum(lengths, out=first[1:])

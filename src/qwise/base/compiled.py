@@ -68,6 +68,11 @@ def unsigned(index: Any) -> Any:
     return index
 
 
-@numba.extending.overload(unsigned, inline="always")  # type: ignore[untyped-decorator]
-def _unsigned(index: Any) -> Any:
-    return lambda index: numba.uint64(index)
+@numba.extending.type_callable(unsigned)  # type: ignore[untyped-decorator]
+def _type_unsigned(context: Any) -> Any:
+    return lambda index: numba.uint64
+
+
+@numba.extending.lower_builtin(unsigned, numba.types.Integer)  # type: ignore[untyped-decorator]
+def _lower_unsigned(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return context.cast(builder, arguments[0], signature.args[0], numba.uint64)

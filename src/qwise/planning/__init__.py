@@ -1,0 +1,1 @@
+"""Exact solving and exact evaluation of policies, each with a proven error bound."""
