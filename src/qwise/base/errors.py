@@ -2,6 +2,9 @@
 
 import difflib
 from collections.abc import Iterable
+from itertools import islice
+
+MOST_FAULTS = 8
 
 
 class InputError(ValueError):
@@ -17,3 +20,10 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
     by_lower_case = {name.lower(): name for name in known}
     nearest = difflib.get_close_matches(typed.lower(), by_lower_case, n=1, cutoff=0.7)
     return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
+
+
+def several(faults: Iterable[str], total: int) -> InputError:
+    """One error for the first few of `total` faults, so that they can be mended together."""
+    lines = list(islice(faults, MOST_FAULTS))
+    more = [f"There are {total - len(lines):,} more faults."] if total > len(lines) else []
+    return InputError("\n".join(lines + more))

@@ -1,4 +1,4 @@
-"""Writing files so that a failure loses nothing."""
+"""Reading files with plain refusals, and writing them so that a failure loses nothing."""
 
 import os
 import secrets
@@ -7,9 +7,70 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from qwise.base.errors import InputError
+from qwise.base import checks
+from qwise.base.errors import InputError, suggestion
 
 PathLike = str | os.PathLike[str]
+
+MEMORY_PER_BYTE = 8  # from a file's unpacked size to what reading it needs
+
+
+def existing(path: PathLike) -> Path:
+    """The path of a file that is there and can be read."""
+    file = Path(path).expanduser()
+    if not os.access(file, os.F_OK):
+        others = os.listdir(file.parent) if os.access(f"{file.parent}/", os.R_OK) else []  # noqa: PTH208
+        raise InputError(f"There is no file {path}.{suggestion(file.name, others)}")
+    if file.is_dir():
+        raise InputError(f"{path} is a folder. Name a file.")
+    if not os.access(file, os.R_OK):
+        raise InputError(f"Cannot read {path}: permission denied.")
+    return file
+
+
+def check_size(path: PathLike, size: int) -> None:
+    """Refuse a file that unpacks to more bytes than can be worked on."""
+    checks.fits_in_memory(f"Reading {path}", size * MEMORY_PER_BYTE, "Use a smaller file.")
+
+
+@contextmanager
+def refusing_damage(path: PathLike, kind: str) -> Iterator[None]:
+    """Around a library's reader, which may raise nearly anything at a damaged file."""
+    try:
+        yield
+    except (InputError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in compiled code is not an Exception
+        cause = str(error).partition("\n")[0] or type(error).__name__
+        raise InputError(
+            f"Cannot read {path} as {kind}: {cause}. It may be damaged, or of another kind. "
+            "Save or copy it again."
+        ) from error
+
+
+def read_utf8(path: PathLike) -> bytes:
+    """A text file, gzipped or not, in UTF-8, UTF-16 or Windows-1252, as UTF-8 with no mark."""
+    file = existing(path)
+    check_size(path, file.stat().st_size)
+    with refusing_damage(path, "text"):
+        content = _unzipped(file) if file.suffix.lower() == ".gz" else file.read_bytes()
+    if content.isascii():
+        return content
+    from bs4 import UnicodeDammit
+
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"])
+    return (text.unicode_markup or "").encode()
+
+
+def _unzipped(file: Path) -> bytes:
+    from isal import igzip
+
+    parts: list[bytes] = []
+    with igzip.IGzipFile(file) as stream:  # type: ignore[no-untyped-call]
+        while part := stream.read(2**26):
+            parts.append(part)
+            check_size(file, sum(map(len, parts)))
+    return b"".join(parts)
 
 
 def check_writable(path: PathLike, size: int = 0) -> None:

@@ -12,10 +12,11 @@ from qwise.model.choices import Choices
 from qwise.model.mdp import MDP
 from qwise.model.policy import Policy
 from qwise.model.transitions import SUM_TOLERANCE
+from qwise.tables.formats import is_table
 
 
 def as_policy(mdp: MDP, given: Any) -> Policy:
-    """Read a `Policy`, "uniform", a mapping, a function of the state, or an array.
+    """Read a `Policy`, "uniform", a table, a mapping, a function of the state, or an array.
 
     A mapping or function gives an action, or a mapping from actions to chances. An array has an
     action for each state, or is states by actions and holds chances.
@@ -27,6 +28,10 @@ def as_policy(mdp: MDP, given: Any) -> Policy:
         weights = _weights(choices, ((state, given.probabilities(state)) for state in given))
     elif isinstance(given, str) and given == "uniform":
         return Policy.uniform(choices)
+    elif is_table(given):
+        from qwise.model.policy_table import read_policy
+
+        return read_policy(mdp, given)
     elif isinstance(given, Mapping):
         weights = _weights(choices, given.items())
     elif callable(given):
@@ -85,8 +90,8 @@ def _weights_from_array(choices: Choices, given: Any) -> Floats:
     rows = given.tolist() if isinstance(given, np.ndarray) else given
     if not isinstance(rows, list | tuple) or len(rows) != len(states):
         raise InputError(
-            "A policy must be a mapping, a function, 'uniform', or a list with one entry for each "
-            f"of the {len(states)} states."
+            "A policy must be a table, a mapping, a function, 'uniform', or a list with one entry "
+            f"for each of the {len(states)} states."
         )
     decisions = (
         dict(zip(actions, row, strict=True))

@@ -11,6 +11,7 @@ from qwise.base.errors import InputError
 from qwise.model.choices import Choices
 from qwise.model.labels import Labels
 from qwise.model.transitions import SUM_TOLERANCE
+from qwise.tables.formats import is_table
 
 
 def numbers_by_state(name: str, given: Any, states: Labels) -> Floats:
@@ -35,6 +36,10 @@ def start_distribution(start: Any, choices: Choices) -> Floats:
     """Read a state or a distribution. None means uniform over the states that are not terminal."""
     if start is None:
         chances = np.where(choices.terminal, 0.0, 1.0)
+    elif is_table(start) and start not in choices.states:
+        from qwise.model.start_table import read_start
+
+        chances = read_start(choices.states, start)
     elif isinstance(start, Mapping | list | np.ndarray):
         chances = numbers_by_state("start", start, choices.states)
         if chances.min() < 0:

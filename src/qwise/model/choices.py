@@ -52,9 +52,10 @@ class Choices:
             position = self.actions.find_text(action)
         pair = self.find_pair(state, position)
         if pair is None:
-            legal = [repr(self.action_of(p)) for p in self.pairs_of(state)]
-            raise InputError(
-                f"Action {plain(action)!r} is not legal in state {self.states[state]!r}. "
-                + (f"Choose from {first_few(legal, len(legal))}." if legal else "It is terminal.")
-            )
+            raise InputError(self.illegal(state, action))
         return pair
+
+    def illegal(self, state: int, action: object) -> str:
+        legal = [repr(self.action_of(p)) for p in self.pairs_of(state)]
+        advice = f"Choose from {first_few(legal, len(legal))}." if legal else "It is terminal."
+        return f"Action {plain(action)!r} is not legal in state {self.states[state]!r}. {advice}"

@@ -32,7 +32,7 @@ class Options(TypedDict, total=False):
     horizon: int | None
     average: bool | None
     minimize: bool | None  # the numbers given as rewards are costs
-    start: Any  # a state, a mapping from states to chances, or an array of chances
+    start: Any  # a state, or its chances as a mapping, an array or a table
     time_limit: int | None
     goals: Iterable[Any] | None  # the terminal states that count as success
     final_values: Any  # with a horizon: a mapping, a function of the state, or an array
@@ -131,6 +131,27 @@ class MDP(Summary):
             raise InputError("from_function needs somewhere to begin. Give start or states.")
         limits = checks.count("max_states", max_states), checks.count("max_outcomes", max_outcomes)
         return cls.from_draft(draft_from_function(outcomes, actions, seeds, *limits), options)
+
+    @classmethod
+    def from_table(
+        cls,
+        table: Any,
+        *,
+        columns: Mapping[str, str] | str | None = None,
+        **options: Unpack[Options],
+    ) -> "MDP":
+        """A model from a file, or a pandas or Polars frame, with one row for each outcome.
+
+        It has `state`, `action`, `next_state`, `probability`, `reward` or `cost`, and optionally
+        `terminated`. `columns` gives other headings, as in `{"state": "Condition"}`.
+        A next state with no rows of its own is terminal.
+        """
+        from qwise.model.from_table import draft_from_table
+
+        draft, costs = draft_from_table(table, columns)
+        if costs and options.get("minimize") is False:
+            raise InputError("Costs are minimised. To maximise them, give columns 'reward=cost'.")
+        return cls.from_draft(draft, with_defaults(options, Options(minimize=costs)))
 
     @classmethod
     def from_gymnasium(cls, env: "Env | str", **options: Unpack[Options]) -> "MDP":

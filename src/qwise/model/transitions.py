@@ -1,5 +1,6 @@
 """The sparse arrays of a model, and the one gate through which every model is validated."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qwise.base.arrays import Floats, Ints, frozen, offsets, row_sums, take_rows
-from qwise.base.errors import InputError
+from qwise.base.errors import InputError, several
 from qwise.model.choices import Choices
 from qwise.model.labels import END, Labels
 
@@ -89,6 +90,7 @@ class Draft:
     reward: Floats | None = None
     outcome_reward: Floats | None = None
     landing: Ints | None = None
+    place: Callable[[int, int], str] | None = None  # where a file holds a state and an action
 
     def keep_pairs(self, pairs: Ints) -> "Draft":
         """The draft with only these pairs, in this order."""
@@ -168,13 +170,16 @@ class Draft:
         sums = row_sums(probability, self.first_outcome)
         off = np.flatnonzero(np.abs(sums - 1) > SUM_TOLERANCE)
         if len(off):
-            others = f" {len(off) - 1:,} more pairs are off too." if len(off) > 1 else ""
-            raise InputError(
-                f"Transitions from {self.name_pair(off[0])} sum to {sums[off[0]]:.6g}, not 1. "
-                f"Add the missing outcome or rescale them.{others}"
-            )
+            raise several((self._bad_sum(pair, sums[pair]) for pair in off.tolist()), len(off))
         divisor = np.repeat(sums, np.diff(self.first_outcome))
         return np.divide(probability, divisor, out=divisor)
+
+    def _bad_sum(self, pair: int, total: float) -> str:
+        place = self.place and self.place(self.pair_state[pair], self.pair_action[pair])
+        return (
+            f"{f'{place}: ' if place else ''}Transitions from {self.name_pair(pair)} sum to "
+            f"{total:.6g}, not 1. Add the missing outcome or rescale them."
+        )
 
     def _rewards(self, probability: Floats) -> tuple[Floats, Floats | None]:
         by_pair = self.outcome_reward is None

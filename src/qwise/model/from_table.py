@@ -1,0 +1,157 @@
+"""Drafts from transition tables: one row for each outcome."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from qwise.base.arrays import Bools, Ints
+from qwise.base.errors import InputError
+from qwise.model import fields
+from qwise.model.labels import Labels
+from qwise.model.spelling import without_case_or_spacing, without_idle_zeros
+from qwise.model.transitions import Draft
+from qwise.tables.header import Columns, Wanted
+from qwise.tables.read import read_table
+from qwise.tables.table import Coded, Fault, Table
+
+FIELDS = {
+    "state": fields.STATE,
+    "action": fields.ACTION,
+    "next_state": replace(fields.NEXT_STATE, may_be_empty=True),
+    "probability": fields.PROBABILITY,
+    "reward": fields.REWARD,
+    "cost": fields.COST,
+    "terminated": fields.TERMINATED,
+}
+
+
+def draft_from_table(source: Any, columns: Columns) -> tuple[Draft, bool]:
+    """The draft, and whether its numbers are costs."""
+    named = {"reward", "cost"} & Wanted(FIELDS, columns).named.keys()
+    ignored = {"reward", "cost"} - named if named else set()
+    table = read_table(source, {n: f for n, f in FIELDS.items() if n not in ignored}, columns)
+    paid = _paid(table)
+    names, (state, next_state) = shared_labels(table.labels["state"], table.labels["next_state"])
+    actions, (action,) = shared_labels(table.labels["action"])
+
+    order, first_outcome = _grouped(state, action, len(actions))
+    pair_state, pair_action = (column[order][first_outcome[:-1]] for column in (state, action))
+    deciding = np.bincount(pair_state, minlength=len(names)) > 0
+    ended = table.flags.get("terminated", np.False_)
+    nowhere = np.flatnonzero((next_state < 0) & ~ended)
+    table.refuse(
+        Fault(nowhere, "next_state", lambda _: "The cell is empty. Name the state that follows."),
+        *_twins(table, names, state, action, next_state, deciding),
+    )
+
+    after, landing = next_state, None
+    if ended.any():  # a terminal state ends the episode by itself, and so keeps its name
+        after = np.where(ended & np.append(deciding, True)[next_state], len(names), next_state)
+        landing = np.where(next_state < 0, state, next_state)[order]
+    draft = Draft(
+        Labels("state", names.to_list()),
+        Labels("action", actions.to_list()),
+        pair_state,
+        pair_action,
+        first_outcome,
+        table.numbers["probability"][order],
+        after[order],
+        outcome_reward=table.numbers[paid][order],
+        landing=landing,
+        place=lambda s, a: table.place(np.flatnonzero((state == s) & (action == a))),
+    )
+    return draft, paid == "cost"
+
+
+def shared_labels(*columns: Coded) -> tuple[pl.Series, list[Ints]]:
+    """The labels of all these columns, and each column's positions among them.
+
+    Whole numbers are put in order. Other labels stay in the order in which they appear.
+    """
+    listed = pl.concat([c.names.to_frame("name") for c in columns], how="vertical_relaxed")["name"]
+    if listed.dtype == pl.String:
+        listed = listed.str.normalize("NFC")  # an accent can be stored in two ways
+    names, codes = Coded.of(listed)
+    numbers = names.cast(pl.Int64, strict=False)
+    if not numbers.has_nulls():
+        order = np.argsort(numbers.to_numpy(), kind="stable")
+        names, codes = names.gather(order), np.argsort(order).astype(np.int32)[codes]
+    parts = np.split(codes, np.cumsum([len(column.names) for column in columns[:-1]], dtype=int))
+    return names, [_recoded(c.codes, part) for c, part in zip(columns, parts, strict=True)]
+
+
+def _recoded(codes: Ints, new: Ints) -> Ints:
+    unchanged = np.array_equal(new, np.arange(len(new)))
+    return codes if unchanged else np.append(new, np.int32(-1)).take(codes)
+
+
+def _paid(table: Table) -> str:
+    found = [name for name in ("reward", "cost") if name in table.numbers]
+    if len(found) != 1:
+        has = "columns for both reward and cost" if found else "no column for reward or for cost"
+        raise InputError(
+            f"{table.cells.source} has {has}. It needs one of them. "
+            "Say which with columns, as in 'reward=My heading' or 'cost=My heading'."
+        )
+    return found[0]
+
+
+def _grouped(state: Ints, action: Ints, actions: int) -> tuple[Ints | slice, Ints]:
+    """An order of the rows that brings each pair's together, and where each pair then begins."""
+    changes = (state[1:] != state[:-1]) | (action[1:] != action[:-1])
+    begins = np.append(0, np.flatnonzero(changes) + 1)
+    pairs = pl.Series(state[begins].astype(np.int64) * actions + action[begins])
+    if pairs.n_unique() == len(pairs):
+        return slice(None), np.append(begins, len(state))
+    key = state.astype(np.int64) * actions + action
+    order = pl.DataFrame({"key": key}).with_row_index().sort("key", maintain_order=True)["index"]
+    return order.to_numpy(), np.flatnonzero(np.diff(key[order], prepend=-1, append=-1))
+
+
+def _twins(
+    table: Table, names: pl.Series, state: Ints, action: Ints, next_state: Ints, deciding: Bools
+) -> Iterator[Fault]:
+    """Labels that are likely to be a second spelling of a state, and not a state of their own."""
+    if names.dtype != pl.String:
+        return
+    by_spelling = _alike(without_case_or_spacing(names))
+    by_number = _alike(without_idle_zeros(names))
+    if not by_spelling and not by_number:
+        return
+    entered = np.bincount(next_state + 1, minlength=len(names) + 1)[1:] > 0
+    altered = table.cells.from_numbers
+    twins = {s: other for s, other in by_spelling if not deciding[s]}
+    for s, other in by_number:  # 7 is not 007, unless a program has changed the one into the other
+        changed = {names[s], names[other]} & altered or not (entered & deciding).any()
+        if not deciding[s] and deciding[other] and changed:
+            twins[s] = other
+    yield _twin_fault(names, "next_state", next_state, twins)
+
+    # Nothing leads to a mistyped state that has rows, and the real one lacks just those actions.
+    strays = [(s, other) for s, other in by_spelling if deciding[other] and not entered[s]]
+    if strays:
+        frame = pl.DataFrame({"state": state, "action": action}).group_by("state")
+        actions = dict(frame.agg(pl.col("action").unique()).iter_rows())
+        twins = {s: other for s, other in strays if set(actions[s]).isdisjoint(actions[other])}
+        yield _twin_fault(names, "state", state, twins)
+
+
+def _alike(keys: pl.Series) -> list[tuple[int, int]]:
+    """Each position whose key is repeated, with another position that has the same key."""
+    repeated = keys.to_frame("key").with_row_index().filter(keys.is_duplicated())
+    groups = repeated.group_by("key", maintain_order=True).agg("index")["index"].to_list()
+    return [(s, group[s == group[0]]) for group in groups for s in group]
+
+
+def _twin_fault(names: pl.Series, field: str, column: Ints, twins: dict[int, int]) -> Fault:
+    def describe(row: int) -> str:
+        label, other = names[int(column[row])], names[twins[column[row]]]
+        return (
+            f"{label!r} is ambiguous: it differs from the state {other!r} only by case, spacing or "
+            "zeros. Write them alike if they are one state, or rename one if they are two."
+        )
+
+    return Fault(np.flatnonzero(np.isin(column, list(twins))), field, describe)

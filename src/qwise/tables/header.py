@@ -1,0 +1,120 @@
+"""Finding the header, and which column holds which field."""
+
+import difflib
+import math
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from qwise.base.errors import InputError, suggestion
+from qwise.base.summary import first_few
+
+HEADER_WITHIN = 200  # rows
+Columns = Mapping[str, str] | str | None
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column that a reader wants. Spellings ignore case, spacing and a unit in brackets."""
+
+    kind: Literal["label", "number", "flag"]
+    spellings: str = ""  # separated by spaces; the field's own name need not be among them
+    required: bool = True
+    may_be_empty: bool = False
+    low: float = -math.inf
+    high: float = math.inf
+
+
+def _key(heading: str) -> str:
+    text = re.sub(r"(?<=\S)\s*[(\[].*[)\]]\s*$", "", unicodedata.normalize("NFKC", heading))
+    return re.sub(r"[\W_]", "", re.sub("['\u2019\u2032]\\s*$", "prime", text)).casefold()
+
+
+class Wanted:
+    """The fields that a reader wants, with the user's own names for some of them."""
+
+    def __init__(self, fields: Mapping[str, Field], columns: Columns) -> None:
+        self.fields = fields
+        self.named = _named(columns, fields)
+        self._keys = {
+            name: {_key(name), *field.spellings.split()} for name, field in fields.items()
+        }
+
+    def score(self, row: Sequence[str]) -> int:
+        """How much a row looks like the header."""
+        return len(self._candidates(row))
+
+    def best_row(self, rows: Sequence[Sequence[str]]) -> int:
+        """The first of the rows that look most like the header. There must be a row."""
+        return max(range(len(rows)), key=lambda n: (self.score(rows[n]), any(rows[n])))
+
+    def missing(self, row: Sequence[str]) -> list[str]:
+        needed = [n for n, field in self.fields.items() if field.required or n in self.named]
+        return [name for name in needed if name not in self._candidates(row)]
+
+    def positions(self, header: Sequence[str], source: str) -> dict[str, int]:
+        """The column of each field that is there."""
+        found = self._candidates(header)
+        if missing := self.missing(header):
+            present = [repr(cell.strip()[:40]) for cell in header if cell.strip()]
+            sought = [repr(self.named[n]) if n in self.named else f"for {n}" for n in missing]
+            raise InputError(
+                f"{source} has no column {' or '.join(sought)}. Its header seems to be "
+                f"{first_few(present, len(present), 12) or 'empty'}. Add or correct the headings, "
+                f"or name yours with columns, as in '{missing[0]}=My heading'."
+            )
+        for name, columns in found.items():
+            if len(columns) > 1:
+                both = " and ".join(repr(header[column]) for column in columns)
+                raise InputError(f"{source} has both {both} for {name}. Rename or remove one.")
+        positions = {name: columns[0] for name, columns in found.items()}
+        self._refuse_near_misses(header, positions, source)
+        return positions
+
+    def _candidates(self, row: Sequence[str]) -> dict[str, list[int]]:
+        keys = list(map(_key, row))
+        found = {
+            name: [n for n, cell in enumerate(row) if cell.strip() == heading]
+            or [n for n, key in enumerate(keys) if key and key == _key(heading)]
+            for name, heading in self.named.items()
+        }
+        taken = {column for columns in found.values() for column in columns}
+        free = [(n, key) for n, key in enumerate(keys) if n not in taken]
+        for name, spellings in self._keys.items():
+            if name not in found:
+                by_name = [n for n, key in free if key == _key(name)]
+                found[name] = by_name or [n for n, key in free if key in spellings]
+        return {name: columns for name, columns in found.items() if columns}
+
+    def _refuse_near_misses(
+        self, header: Sequence[str], found: dict[str, int], source: str
+    ) -> None:
+        """A mistyped heading must not make an optional column vanish."""
+        unused = {_key(cell): cell for n, cell in enumerate(header) if n not in found.values()}
+        for name in self.fields.keys() - found.keys():
+            for near in difflib.get_close_matches(_key(name), unused, n=1, cutoff=0.85):
+                raise InputError(
+                    f"{source} has a column {unused[near]!r}. Did you mean {name!r}? "
+                    "Correct it, or give it a name less alike."
+                )
+
+
+def _named(columns: Columns, fields: Mapping[str, Field]) -> dict[str, str]:
+    """Read `{"state": "From"}` or `"state=From,action=Job"`."""
+    if isinstance(columns, str):
+        columns = dict(part.partition("=")[::2] for part in re.split(r",(?=[^,]*=)", columns))
+    if not isinstance(columns, Mapping | None):
+        raise InputError("columns must map fields to headings, as in {'state': 'From'}.")
+    names, named = {_key(name): name for name in fields}, {}
+    for name, heading in (columns or {}).items():
+        if _key(str(name)) not in names or not str(heading).strip():
+            raise InputError(
+                f"columns cannot use {name!r}. Write field=heading, as in 'state=From,action=Job', "
+                f"with fields from {', '.join(fields)}.{suggestion(str(name), fields)}"
+            )
+        named[names[_key(name)]] = str(heading).strip()
+    if len(set(named.values())) < len(named):
+        raise InputError("columns gives one heading to two fields. Give each its own.")
+    return named

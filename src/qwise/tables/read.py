@@ -1,0 +1,144 @@
+"""`read_table`: the wanted columns of any table, understood and checked."""
+
+import os
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from qwise.base.arrays import Bools
+from qwise.base.errors import InputError
+from qwise.tables import formats
+from qwise.tables.cells import Cells
+from qwise.tables.delimited import read_delimited
+from qwise.tables.guard import unguarded
+from qwise.tables.header import Columns, Field, Wanted
+from qwise.tables.numerals import Numbers, read_numbers
+from qwise.tables.table import Coded, Fault, Table
+from qwise.tables.typed import read_frame, read_parquet
+
+_YES = ["1", "1.0", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"]
+_NO = ["0", "0.0", "false", "f", "no", "n", "falsch", "faux", "falso"]
+
+
+def read_table(source: Any, fields: Mapping[str, Field], columns: Columns = None) -> Table:
+    """Read a file or a frame. `columns` gives the user's own headings, by field.
+
+    >>> frame = pl.DataFrame({"Job": ["mend", "wait"], "Chance": ["25%", "3/4"]})
+    >>> fields = {"action": Field("label"), "probability": Field("number", "chance")}
+    >>> read_table(frame, fields, "action=Job").numbers["probability"]
+    array([0.25, 0.75])
+    """
+    cells = _cells(source, Wanted(fields, columns))
+    amounts = {name: c for name, c in cells.columns.items() if fields[name].kind == "number"}
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        reading = pool.submit(read_numbers, amounts, cells.semicolons)
+        coding = {n: pool.submit(_coded, cells, n) for n in cells.columns if n not in amounts}
+    numbers, coded = reading.result(), {name: job.result() for name, job in coding.items()}
+
+    empty = {name: column.codes < 0 for name, column in coded.items()}
+    empty |= {name: _empty(amounts[name], read) for name, read in numbers.items()}
+    unused = np.logical_and.reduce([*empty.values()])
+    if unused.all():
+        raise InputError(f"{cells.source} has no rows below its header. Add some.")
+    kept = np.flatnonzero(~unused) if unused.any() else None
+    rows = slice(None) if kept is None else kept
+
+    flags = {name: _flags(c) for name, c in coded.items() if fields[name].kind == "flag"}
+    table = Table(
+        cells,
+        {n: Coded(c.names, c.codes[rows]) for n, c in coded.items() if n not in flags},
+        {name: read.values.to_numpy()[rows] for name, read in numbers.items()},
+        {name: yes[rows] for name, (yes, _) in flags.items()},
+        kept,
+    )
+    faults = [
+        Fault(np.flatnonzero(empty[name][rows]), name, _ask_for(fields[name]))
+        for name in cells.columns
+        if name not in flags and not fields[name].may_be_empty
+    ]
+    faults += [_bad_flags(table, name, unknown[rows]) for name, (_, unknown) in flags.items()]
+    for name, read in numbers.items():
+        two_ways = None if read.ambiguous is None else read.ambiguous.to_numpy()[rows]
+        faults += _bad_numbers(table, name, fields[name], empty[name][rows], two_ways)
+    table.refuse(*faults)
+    return table
+
+
+def _cells(source: Any, wanted: Wanted) -> Cells:
+    if formats.is_frame(source):
+        return read_frame(source, wanted)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"A {type(source).__name__} is not a table. Give a path, or a pandas or Polars frame."
+        )
+    path, sheet = formats.split_sheet(source)
+    if formats.extension(path) in formats.EXCEL:
+        from qwise.tables.excel import read_excel
+
+        return read_excel(path, sheet, wanted)
+    reader = read_parquet if formats.extension(path) in formats.PARQUET else read_delimited
+    return reader(path, wanted)
+
+
+def _coded(cells: Cells, name: str) -> Coded:
+    column = Coded.of(cells.columns[name])
+    if column.names.dtype != pl.String:
+        return column
+    names = column.names
+    if cells.typed_by_hand:
+        names = pl.select(unguarded(pl.lit(names))).to_series()
+    return column.renamed(names.replace("", None))
+
+
+def _empty(cells: pl.Series, read: Numbers) -> Bools:
+    if cells.dtype == pl.String and read.values.null_count() > cells.null_count():
+        return (cells.str.strip_chars() == "").fill_null(True).to_numpy()
+    return cells.is_null().to_numpy() if cells.has_nulls() else np.zeros(len(cells), bool)
+
+
+def _flags(column: Coded) -> tuple[Bools, Bools]:
+    """Which rows say yes, and which say neither yes nor no."""
+    words = column.names.cast(pl.String).str.strip_chars().str.to_lowercase()
+    yes, unknown = words.is_in(_YES), ~words.is_in(_YES + _NO)
+    return np.append(yes, False)[column.codes], np.append(unknown, False)[column.codes]
+
+
+def _ask_for(field: Field) -> Any:
+    fix = "Write a number, 0 for none" if field.kind == "number" else "Fill it in"
+    return lambda _: f"The cell is empty. {fix}, or remove the row if it is a note or a total."
+
+
+def _bad_flags(table: Table, name: str, unknown: Bools) -> Fault:
+    return Fault(
+        np.flatnonzero(unknown),
+        name,
+        lambda row: f"{table.cell(name, row)!r} is neither yes nor no. Write true or false.",
+    )
+
+
+def _bad_numbers(
+    table: Table, name: str, field: Field, empty: Bools, ambiguous: Bools | None
+) -> Iterator[Fault]:
+    values = table.numbers[name]
+
+    def describe(row: int) -> str:
+        cell = table.cell(name, row)
+        if ambiguous is not None and ambiguous[row]:
+            return (
+                f"In {cell!r} the mark could be decimal, or separate thousands. "
+                "Write thousands without a mark, or add a 0 to the decimals."
+            )
+        if not np.isfinite(values[row]):
+            return f"{cell!r} is not a finite number. Write one such as 12, 0.25, 25% or 1/4."
+        return f"It must be from {field.low:.4g} to {field.high:.4g}, not {values[row]:g}."
+
+    extremes = np.array([values.min(), values.max()])
+    if not _allowed(extremes, field).all():
+        yield Fault(np.flatnonzero(~_allowed(values, field) & ~empty), name, describe)
+
+
+def _allowed(values: Any, field: Field) -> Any:
+    return np.isfinite(values) & (values >= field.low) & (values <= field.high)
