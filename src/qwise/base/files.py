@@ -1,8 +1,10 @@
 """Reading files with plain refusals, and writing them so that a failure loses nothing."""
 
+import gzip
 import os
 import secrets
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +14,7 @@ from qwise.base.errors import InputError, suggestion
 
 PathLike = str | os.PathLike[str]
 
+GZIP = b"\x1f\x8b"
 MEMORY_PER_BYTE = 8  # from a file's unpacked size to what reading it needs
 
 
@@ -21,8 +24,8 @@ def existing(path: PathLike) -> Path:
     if not os.access(file, os.F_OK):
         others = os.listdir(file.parent) if os.access(f"{file.parent}/", os.R_OK) else []  # noqa: PTH208
         raise InputError(f"There is no file {path}.{suggestion(file.name, others)}")
-    if file.is_dir():
-        raise InputError(f"{path} is a folder. Name a file.")
+    if not file.is_file():
+        raise InputError(f"{path} is a folder, a pipe or a device. Name a file.")
     if not os.access(file, os.R_OK):
         raise InputError(f"Cannot read {path}: permission denied.")
     return file
@@ -48,29 +51,28 @@ def refusing_damage(path: PathLike, kind: str) -> Iterator[None]:
         ) from error
 
 
-def read_utf8(path: PathLike) -> bytes:
-    """A text file, gzipped or not, in UTF-8, UTF-16 or Windows-1252, as UTF-8 with no mark."""
+def read_head(path: PathLike) -> bytes:
+    """How a text file begins, gzipped or not. One that is too large is refused on this evidence."""
     file = existing(path)
-    check_size(path, file.stat().st_size)
+    with refusing_damage(path, "text"), file.open("rb") as stream:
+        packed = stream.read(2**16)
+        head = zlib.decompressobj(31).decompress(packed) if packed.startswith(GZIP) else packed
+    check_size(path, file.stat().st_size * len(head) // max(len(packed), 1))
+    return head
+
+
+def read_text(path: PathLike) -> str:
+    """A text file, gzipped or not, in UTF-8, UTF-16 or Windows-1252."""
+    read_head(path)
     with refusing_damage(path, "text"):
-        content = _unzipped(file) if file.suffix.lower() == ".gz" else file.read_bytes()
-    if content.isascii():
-        return content
+        content = existing(path).read_bytes()
+        content = gzip.decompress(content) if content.startswith(GZIP) else content
+    if content.isascii():  # nothing to decode, so spare a slow import
+        return content.decode()
     from bs4 import UnicodeDammit
 
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"])
-    return (text.unicode_markup or "").encode()
-
-
-def _unzipped(file: Path) -> bytes:
-    from isal import igzip
-
-    parts: list[bytes] = []
-    with igzip.IGzipFile(file) as stream:  # type: ignore[no-untyped-call]
-        while part := stream.read(2**26):
-            parts.append(part)
-            check_size(file, sum(map(len, parts)))
-    return b"".join(parts)
+    encodings = ["utf-8", "windows-1252", "latin-1"]  # after any byte-order mark, in this order
+    return UnicodeDammit(content, user_encodings=encodings).unicode_markup or ""
 
 
 def check_writable(path: PathLike, size: int = 0) -> None:

@@ -13,9 +13,10 @@ from qwise.model import fields
 from qwise.model.labels import Labels
 from qwise.model.spelling import without_case_or_spacing, without_idle_zeros
 from qwise.model.transitions import Draft
+from qwise.tables.coded import Coded
 from qwise.tables.header import Columns, Wanted
 from qwise.tables.read import read_table
-from qwise.tables.table import Coded, Fault, Table
+from qwise.tables.table import Fault, Table
 
 FIELDS = {
     "state": fields.STATE,

@@ -183,17 +183,17 @@ class Draft:
 
     def _rewards(self, probability: Floats) -> tuple[Floats, Floats | None]:
         by_pair = self.outcome_reward is None
-        given = np.array(self.reward if by_pair else self.outcome_reward, np.float64)
+        given = np.asarray(self.reward if by_pair else self.outcome_reward, np.float64)
         if not np.isfinite(given).all():
             bad = int(np.argmin(np.isfinite(given)))
             place = self.name_pair(bad) if by_pair else self.name_outcome(bad)
             raise InputError(f"The reward from {place} is {given[bad]}. Give a finite number.")
         if by_pair:
-            return given, None
+            return given.copy(), None
         first = given[self.first_outcome[:-1]]
         if np.array_equal(given, np.repeat(first, np.diff(self.first_outcome))):
             return first, None
-        return row_sums(probability * given, self.first_outcome), given
+        return row_sums(probability * given, self.first_outcome), given.copy()
 
 
 def _indices(array: Ints) -> Ints:

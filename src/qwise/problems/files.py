@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from qwise.base.errors import InputError, suggestion
-from qwise.base.files import existing, read_utf8
+from qwise.base.files import existing, read_text
 from qwise.model.mdp import MDP, Options, with_defaults
 from qwise.problems import maps
 from qwise.problems.gridworld import gridworld
@@ -58,7 +58,7 @@ def _map_text(file: Path) -> str | None:
         file.suffix.lower() == ".gz" or file.stat().st_size > LARGEST_MAP_AS_CSV
     ):
         return None
-    text = read_utf8(file).decode()
+    text = read_text(file)
     if kind in formats.TEXT:
         is_map = bool(text.strip() and re.fullmatch(r'(?i)[SGHXF#.,;"\s]+', text))
     else:

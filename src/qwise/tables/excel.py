@@ -55,5 +55,5 @@ def _sheets(file: Path, chosen: str | None) -> dict[str, list[list[Any]]]:
 
 def _header(rows: list[list[Any]], wanted: Wanted) -> tuple[int, list[str]]:
     top = [list(map(as_text, row)) for row in rows[:HEADER_WITHIN]]
-    above = wanted.best_row(top)
+    above = max(range(len(top)), key=lambda n: (wanted.score(top[n]), any(top[n])))
     return above, top[above]

@@ -1,6 +1,7 @@
 """Finding the header, and which column holds which field."""
 
 import difflib
+import functools
 import math
 import re
 import unicodedata
@@ -27,6 +28,7 @@ class Field:
     high: float = math.inf
 
 
+@functools.lru_cache(4096)
 def _key(heading: str) -> str:
     text = re.sub(r"(?<=\S)\s*[(\[].*[)\]]\s*$", "", unicodedata.normalize("NFKC", heading))
     return re.sub(r"[\W_]", "", re.sub("['\u2019\u2032]\\s*$", "prime", text)).casefold()
@@ -44,19 +46,16 @@ class Wanted:
 
     def score(self, row: Sequence[str]) -> int:
         """How much a row looks like the header."""
-        return len(self._candidates(row))
-
-    def best_row(self, rows: Sequence[Sequence[str]]) -> int:
-        """The first of the rows that look most like the header. There must be a row."""
-        return max(range(len(rows)), key=lambda n: (self.score(rows[n]), any(rows[n])))
+        return len(self.candidates(row))
 
     def missing(self, row: Sequence[str]) -> list[str]:
         needed = [n for n, field in self.fields.items() if field.required or n in self.named]
-        return [name for name in needed if name not in self._candidates(row)]
+        found = self.candidates(row)
+        return [name for name in needed if name not in found]
 
     def positions(self, header: Sequence[str], source: str) -> dict[str, int]:
         """The column of each field that is there."""
-        found = self._candidates(header)
+        found = self.candidates(header)
         if missing := self.missing(header):
             present = [repr(cell.strip()[:40]) for cell in header if cell.strip()]
             sought = [repr(self.named[n]) if n in self.named else f"for {n}" for n in missing]
@@ -73,7 +72,7 @@ class Wanted:
         self._refuse_near_misses(header, positions, source)
         return positions
 
-    def _candidates(self, row: Sequence[str]) -> dict[str, list[int]]:
+    def candidates(self, row: Sequence[str]) -> dict[str, list[int]]:
         keys = list(map(_key, row))
         found = {
             name: [n for n, cell in enumerate(row) if cell.strip() == heading]

@@ -12,11 +12,12 @@ from qwise.base.arrays import Bools
 from qwise.base.errors import InputError
 from qwise.tables import formats
 from qwise.tables.cells import Cells
+from qwise.tables.coded import Coded
 from qwise.tables.delimited import read_delimited
 from qwise.tables.guard import unguarded
 from qwise.tables.header import Columns, Field, Wanted
 from qwise.tables.numerals import Numbers, read_numbers
-from qwise.tables.table import Coded, Fault, Table
+from qwise.tables.table import Fault, Table
 from qwise.tables.typed import read_frame, read_parquet
 
 _YES = ["1", "1.0", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"]
@@ -89,7 +90,8 @@ def _coded(cells: Cells, name: str) -> Coded:
         return column
     names = column.names
     if cells.typed_by_hand:
-        names = pl.select(unguarded(pl.lit(names))).to_series()
+        unquoted = pl.lit(names).str.replace(r'^ +"(.*)"\s*$', "$1")  # padding hides quotes
+        names = pl.select(unguarded(unquoted)).to_series()
     return column.renamed(names.replace("", None))
 
 

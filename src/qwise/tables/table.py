@@ -5,35 +5,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from qwise.base.arrays import Bools, Floats, Ints
 from qwise.base.errors import MOST_FAULTS, several
 from qwise.base.summary import first_few
 from qwise.tables.cells import Cells
-
-
-class Coded(NamedTuple):
-    """A column of labels: each distinct one in order of appearance, and each row's position."""
-
-    names: pl.Series  # text, or integers if a frame or Parquet file held integers
-    codes: Ints  # -1 for an empty cell
-
-    @classmethod
-    def of(cls, cells: pl.Series) -> "Coded":
-        names = cells.unique(maintain_order=True).drop_nulls()
-        if cells.dtype == pl.String:
-            codes = cells.cast(pl.Enum(names)).to_physical()
-        else:
-            codes = cells.replace_strict(names, pl.int_range(len(names), eager=True), default=None)
-        return cls(names, codes.cast(pl.Int32).fill_null(-1).to_numpy())
-
-    def renamed(self, names: pl.Series) -> "Coded":
-        """With new names. Equal ones merge, and a missing one empties its cells."""
-        if names.equals(self.names):
-            return self
-        merged = Coded.of(names)
-        return Coded(merged.names, np.append(merged.codes, np.int32(-1))[self.codes])
+from qwise.tables.coded import Coded
 
 
 class Fault(NamedTuple):
