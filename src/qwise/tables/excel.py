@@ -4,7 +4,12 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from qwise.base.errors import InputError
 from qwise.base.files import check_size, existing, refusing_damage
@@ -29,6 +34,10 @@ def read_excel(path: str, sheet: str | None, wanted: Wanted) -> Cells:
     columns, numbers = {}, set()
     for field, position in wanted.positions(header, source).items():
         cells = [row[position] for row in sheets[name][above + 1 :]]
+        for row, cell in enumerate(cells, start=above + 2):
+            if isinstance(cell, CellError):
+                place = f"{source}, row {row}, column {header[position]!r}"
+                raise InputError(f"{place}: The cell shows the error {cell.value}. Mend it.")
         columns[field] = text_column(header[position].strip(), cells, wanted.fields[field])
         if wanted.fields[field].kind == "label":
             numbers |= {as_text(cell) for cell in set(cells) if isinstance(cell, int | float)}
@@ -50,7 +59,19 @@ def _sheets(file: Path, chosen: str | None) -> dict[str, list[list[Any]]]:
             if (sheet.typ, sheet.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
         ]
         names = [chosen] if chosen else shown
-        return {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
+        return {name: _rows(book, name, file) for name in names}
+
+
+def _rows(book: CalamineWorkbook, name: str, file: Path) -> list[list[Any]]:
+    """A cell that is merged down several rows belongs to each of them."""
+    merges = file.suffix.lower() != ".ods"
+    sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
+    check_size(file, (sheet.total_height + 1) * (sheet.total_width + 1) * 4)
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges if merges else []:
+        for row in rows[top + 1 : bottom + 1]:
+            row[column : column + 1] = rows[top][column : column + 1]
+    return rows
 
 
 def _header(rows: list[list[Any]], wanted: Wanted) -> tuple[int, list[str]]:
