@@ -3,7 +3,10 @@
 import numpy as np
 
 import qwise as qw
+from qwise.model.as_policy import as_policy
+from qwise.planning.evaluate import evaluate_exactly
 
+METHODS = [None, "value-iteration", "policy-iteration"]
 TWO = {0: [[(0.5, 0, 5), (0.5, 1, 5)], [(1, 1, 10)]], 1: [[(1, 1, -1)]]}
 FOREST = {
     age: [[(0.9, min(age + 1, 2), 4 * (age == 2)), (0.1, 0, 4 * (age == 2))], [(1, 0, age)]]
@@ -19,6 +22,11 @@ def listed(table, **options):
         states=table,
         **options,
     )
+
+
+def evaluate(problem, policy, **options):
+    mdp = qw.load(problem)
+    return evaluate_exactly(mdp, as_policy(mdp, policy), **options)
 
 
 def linear_values(mdp, weights):

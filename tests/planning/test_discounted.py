@@ -1,7 +1,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from planning.models import FOREST, TWO, listed
+from planning.models import FOREST, METHODS, TWO, listed
 
 import qwise as qw
 
@@ -89,3 +89,52 @@ def test_a_solution_shows_itself():
     assert best.to_dict()["policy"]["(0, 3)"] is None
     assert best.to_dict()["values"]["(0, 2)"] == 1
     assert best.to_frame().row(2)[:3] == ("(0, 2)", "right", 1)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_gives_the_values(method):
+    best = qw.solve(listed({**FOREST, 3: [[(1, 3, -1e9)]]}, discount=0.9), method=method)
+    assert np.asarray(best.values)[:3] == pytest.approx([26.244, 29.484, 33.484], abs=1e-6)
+    slow = qw.solve(listed({0: [[(1, 0, 1)]], 1: []}, discount=0.999), method=method)
+    assert slow.values[0] == pytest.approx(1000, abs=1e-6)
+
+
+def test_a_cap_on_sweeps_is_obeyed_and_reported(capsys):
+    mdp = listed({0: [[(1, 0, 1)]], 1: []}, discount=0.999)
+    with pytest.raises(qw.SolveError, match=r"may still be 990 after 11 sweeps.*max_sweeps"):
+        qw.solve(mdp, method="value-iteration", max_sweeps=11)
+    assert capsys.readouterr().err.splitlines()[-1].split() == ["11", "0.99", "0", "990"]
+
+
+def test_only_a_named_method_prints_its_sweeps(capsys):
+    qw.solve("maze")
+    capsys.readouterr()
+    qw.solve("maze")
+    best = qw.solve("maze", method="policy-iteration", progress=False)
+    assert capsys.readouterr().err == ""
+    assert best.sweeps[0].actions_changed > best.sweeps[-1].actions_changed == 0
+
+
+@pytest.mark.parametrize("reward", [1, 0.1])
+@pytest.mark.parametrize("back", np.arange(1, 10) / 10)
+def test_policy_iteration_does_not_flip_between_tied_actions(back, reward):
+    table = {state: [[(back, 0, reward), (1 - back, state, reward)]] for state in (1, 2)}
+    mdp = listed({0: [[(1, 1, 0)], [(1, 2, 0)]], **table}, discount=0.95)
+    best = qw.solve(mdp, method="policy-iteration")
+    assert len(best.sweeps) <= 2
+    assert best.values[1] == pytest.approx(reward / (1 - 0.95 * (1 - back) - 0.95**2 * back))
+
+
+@pytest.mark.parametrize("length", [400, 3000])
+def test_tiny_values_still_steer_the_right_way(length):
+    best = qw.solve(qw.gridworld(["S" + "." * length + "G"], step_reward=0, discount=0.9))
+    assert best.start_value == pytest.approx(0.9**length, rel=1e-9, abs=0)
+    assert set(best.policy.values()) == {"right", None}
+
+
+@pytest.mark.parametrize(
+    "option", [{"tolerance": 0}, {"tolerance": "tight"}, {"method": "simplex"}, {"max_sweeps": 0}]
+)
+def test_a_bad_option_is_named(option):
+    with pytest.raises(qw.InputError, match=next(iter(option))):
+        qw.solve("maze", **option)

@@ -2,17 +2,10 @@ import pickle
 
 import numpy as np
 import pytest
-from planning.models import linear_values, listed, random_pairs
+from planning.models import evaluate, linear_values, listed, random_pairs
 
 import qwise as qw
-from qwise.model.as_policy import as_policy
-from qwise.planning.evaluate import evaluate_exactly
 from qwise.planning.grading import Grader
-
-
-def evaluate(problem, policy, **options):
-    mdp = qw.load(problem)
-    return evaluate_exactly(mdp, as_policy(mdp, policy), **options)
 
 
 def test_a_fixed_policy_has_its_hand_computed_values():

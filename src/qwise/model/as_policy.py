@@ -11,6 +11,7 @@ from qwise.base.errors import InputError
 from qwise.model.choices import Choices
 from qwise.model.mdp import MDP
 from qwise.model.policy import Policy
+from qwise.model.step_policy import StepPolicy
 from qwise.model.transitions import SUM_TOLERANCE
 from qwise.tables.formats import is_table
 
@@ -22,6 +23,13 @@ def as_policy(mdp: MDP, given: Any) -> Policy:
     action for each state, or is states by actions and holds chances.
     """
     choices = mdp.choices
+    if isinstance(given, StepPolicy):
+        if len(given.steps) != mdp.objective.horizon:
+            raise InputError(
+                f"The policy is for a horizon of {len(given.steps)}, but the problem asks for the "
+                f"{mdp.objective}. Give it that horizon, or use one step's policy."
+            )
+        return StepPolicy([as_policy(mdp, step) for step in given.steps])
     if isinstance(given, Policy):
         if _same(given.choices, choices):
             return Policy(choices, given.pairs, given.weights)

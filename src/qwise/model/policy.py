@@ -34,6 +34,10 @@ class Policy(ByState[Any]):
     def at(self, state: int) -> Any:
         return None if self.pairs[state] < 0 else self.choices.action_of(self.pairs[state])
 
+    def at_step(self, step: int) -> "Policy":
+        """The policy of one step of an episode, which only a `StepPolicy` varies."""
+        return self
+
     def __call__(self, state: Any, rng: np.random.Generator | None = None) -> Any:
         chances = self.probabilities(state)
         if len(chances) < 2:

@@ -1,16 +1,19 @@
 """A model as solvers take it, and the Bellman backup on which every bound rests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
-from qwise.base.arrays import Floats, Ints, frozen, offsets, owners, row_sums
+from qwise.base.arrays import Bools, Floats, Ints, frozen, offsets, owners, row_sums
 from qwise.base.compiled import kernel, unsigned
 from qwise.model.mdp import MDP
 from qwise.model.policy import Policy
 from qwise.planning.rows import Rows, indices
 from qwise.planning.threads import in_parts
+
+Size = TypeVar("Size", float, Floats)
 
 EPSILON = float(np.finfo(float).eps)
 TIE = 4 * EPSILON  # an action is given up only for one that is better by more than this share
@@ -55,8 +58,10 @@ class Model:
             first = np.unique(np.searchsorted(taken, model.first_pair))
             probability = rows.probability * np.repeat(weights, rows.lengths)
             rows = Rows.of(rows.first[first], probability, rows.next_state)
-            error = (rows.longest + 2) * EPSILON * row_sums(weights * abs(reward), first).max()
+            noise = (np.diff(first) + 2) * EPSILON * row_sums(weights * abs(reward), first)
             reward = row_sums(weights * reward, first)
+            reward[abs(reward) <= noise] = 0  # so that a fair mix of gain and loss counts as free
+            error = 2 * float(noise.max())
         row, floor = indices(np.arange(len(reward))), np.where(acts, -np.inf, 0)
         return cls(indices(offsets(acts)), row, frozen(reward), rows, floor, mdp.discount, error)
 
@@ -69,32 +74,60 @@ class Model:
         return owners(self.first_pair)
 
     @cached_property
+    def terminal(self) -> Bools:
+        return np.equal(self.first_pair[1:], self.first_pair[:-1])
+
+    @cached_property
+    def has_choice(self) -> bool:
+        return bool(len(self.row) > np.count_nonzero(self.floor))
+
+    @cached_property
     def can_end(self) -> bool:
         return bool(self.floor.max() == 0 or self.rows.next_state.max() == self.states)
+
+    @cached_property
+    def chance_of_ending(self) -> Floats:
+        """By pair."""
+        return self.rows.expect(np.append(self.terminal, 1.0))[self.row]
 
     def first_policy(self) -> Ints:
         return np.where(self.floor == 0, -1, self.first_pair[:-1].view(np.int32))
 
+    def pairs_in(self, policy: Ints) -> Bools:
+        taken = np.zeros(len(self.row), bool)
+        taken[policy[policy >= 0]] = True
+        return taken
+
+    def only(self, pairs: Ints, floor: Floats) -> "Model":
+        """The model with only these pairs, which are in order. It shares its rows with this one."""
+        first_pair = indices(offsets(np.bincount(self.pair_state[pairs], minlength=self.states)))
+        row, reward = frozen(self.row[pairs]), frozen(self.reward[pairs])
+        return replace(self, first_pair=first_pair, row=row, reward=reward, floor=floor)
+
     def action_values(self, values: Floats) -> Floats:
-        if self.discount == 0:
-            return self.reward.copy()
         return self.reward + self.discount * self.rows.expect(values)[self.row]
 
-    def rounding(self, largest_value: float) -> float:
-        """The most that rounding can move one backup, or a probability's last digit can."""
-        return (self.rows.longest + 8) * EPSILON * largest_value + self.reward_error
+    def rounding(self, size: Size) -> Size:
+        """The most that rounding, or the last digits of the probabilities, can move a backup."""
+        return (self.rows.longest + 8) * EPSILON * size + self.reward_error
+
+    def widened(self, low: float, high: float) -> tuple[float, float]:
+        """A range of changes, with that of the end, which is 0, if there is one."""
+        return (min(low, 0.0), max(high, 0.0)) if self.can_end else (low, high)
 
     def backup(self, values: Floats, policy: Ints) -> "Backup":
         """Look one step ahead. A state keeps its pair in `policy` unless another beats it."""
         expected = self.rows.expect(values) if values.any() else np.zeros(len(self.rows))
-        best, chosen = np.zeros(self.states + 1), policy.astype(np.int32)
+        after, policy = np.zeros(self.states + 1), policy.astype(np.int32)
         own = self.first_pair, self.row, self.reward, self.floor, self.discount
-        parts = in_parts(_choose, self.states, len(self.row), *own, expected, values, best, chosen)
-        low, high, largest, switches = zip(*parts, strict=True)
-        rounding = self.rounding(2 * max(largest))
-        return Backup(
-            values, best, chosen, min(low), max(high), max(largest), rounding, sum(switches)
-        )
+        parts = in_parts(_choose, self.states, len(self.row), *own, expected, values, after, policy)
+        lows, highs, leasts, mosts, switches = zip(*parts, strict=True)
+        (low, high), least, most = self.widened(min(lows), max(highs)), min(leasts), max(mosts)
+        sure = min(max(low, 0.0), high)
+        shift = sure * self.discount / (1 - self.discount) if self.discount < 1 else 0.0
+        largest = max(most + shift, -least - shift)
+        rounding = self.rounding(2 * (max(most, -least) + max(high, -low)) + abs(shift))
+        return Backup(values, after, policy, low, high, shift, largest, rounding, sum(switches))
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,9 +137,14 @@ class Backup:
     policy: Ints
     low: float  # the least that the policy adds to any value in one step
     high: float  # the most that any action adds
-    largest: float  # absolute value, before or after
+    shift: float  # what further backups are sure to add to every value
+    largest: float  # absolute value, once shifted
     rounding: float  # how far `low` and `high` may be off
     switches: int  # states that changed their action
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low
 
 
 @kernel
@@ -122,8 +160,8 @@ def _choose(
     values: Floats,
     best: Floats,
     policy: Ints,
-) -> tuple[float, float, float, int]:
-    low, high, largest, switches = np.inf, -np.inf, 0.0, 0
+) -> tuple[float, float, float, float, int]:
+    low, high, least, most, switches = np.inf, -np.inf, np.inf, -np.inf, 0
     for state in range(unsigned(begin), unsigned(stop)):
         top, choice = floor[state], -1
         for pair in range(first_pair[state], first_pair[unsigned(state + unsigned(1))]):
@@ -137,5 +175,5 @@ def _choose(
             switches += 1
         best[state] = top
         low, high = min(low, kept - values[state]), max(high, top - values[state])
-        largest = max(largest, max(abs(top), abs(values[state])))
-    return low, high, largest, switches
+        least, most = min(least, top), max(most, top)
+    return low, high, least, most, switches

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from qwise.base.arrays import Ints
+from qwise.base.arrays import Bools, Floats, Ints
 from qwise.base.compiled import kernel, unsigned
+from qwise.planning.rows import Rows
 
 ORDER, COMPONENT, _LOWEST, _OPEN, _PARENT, _CURSOR = range(6)
 _UNSEEN, _CLOSED = 0, 2**31 - 1
@@ -11,6 +12,13 @@ _UNSEEN, _CLOSED = 0, 2**31 - 1
 
 def workspace(states: int) -> Ints:
     return np.zeros((6, states + 1), np.int32)
+
+
+def reached(rows: Rows, policy: Ints, start: Floats) -> Bools:
+    """The states that a policy, which gives each state a row or -1, can reach from the start."""
+    work, roots = workspace(len(start)), np.flatnonzero(start).astype(np.int32)
+    count = find_components(rows.first, rows.next_state, policy.astype(np.int32), roots, work)
+    return np.bincount(work[ORDER, :count], minlength=len(start)) > 0
 
 
 @kernel

@@ -1,7 +1,8 @@
 """What a policy's episodes look like within the time limit: computed exactly, and sampled once."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from qwise.base.summary import first_few
 from qwise.model.labels import END
 from qwise.model.mdp import MDP
 from qwise.model.policy import Policy
+from qwise.model.step_policy import StepPolicy
 from qwise.model.transitions import Arrays
 
 NEGLIGIBLE = 1e-20  # a chance of still running that no statistic can show
@@ -48,6 +50,17 @@ class Path(Sequence[Any]):
         return f"[{first_few(map(repr, self.states), len(self), most=20)}]"
 
 
+def step_limit(mdp: MDP) -> int:
+    horizon = mdp.objective.horizon
+    return mdp.episode_limit if horizon is None else min(horizon, mdp.time_limit or horizon)
+
+
+def _weights_by_step(mdp: MDP, policy: Policy) -> Iterator[Floats]:
+    if isinstance(policy, StepPolicy):
+        return (frozen(step.pair_weights().view()) for step in policy.steps[: step_limit(mdp)])
+    return itertools.repeat(frozen(policy.pair_weights().view()), step_limit(mdp))
+
+
 def episode_statistics(mdp: MDP, policy: Policy) -> Episodes:
     """Carry forward, step by step, the chance of each state and the return gathered on the way."""
     model, states = mdp.transitions, len(mdp.states)
@@ -64,8 +77,7 @@ def episode_statistics(mdp: MDP, policy: Policy) -> Episodes:
     at_once = mdp.start * mdp.choices.terminal
     returns, steps = np.array([[at_once.sum(), 0, 0]] * 2)
     success = float(at_once[mdp.goals].sum()) if mdp.goals is not None else 0.0
-    weights, running = frozen(policy.pair_weights().view()), 0.0
-    for step in range(1, mdp.episode_limit + 1):
+    for step, weights in enumerate(_weights_by_step(mdp, policy), start=1):
         count, running = _advance(
             model.arrays, paid, target, weights, occupied[:count], now, reached, after
         )
@@ -79,6 +91,8 @@ def episode_statistics(mdp: MDP, policy: Policy) -> Episodes:
             running = 0.0
             break
     else:
+        if step == mdp.objective.horizon and mdp.final_values is not None:
+            now[:states, _MEAN] += mdp.final_values
         _merge(returns, *_pooled(now[occupied[:count]]))
         _merge(steps, running, step, 0.0)
     return Episodes(
@@ -157,8 +171,10 @@ def sample_path(mdp: MDP, policy: Policy, seed: int) -> Path:
     state = draw(range(model.end), mdp.start)
     states, rewards = [mdp.states[state]], []
     actions: list[Any] = []
-    ended, weights = np.append(choices.terminal, True), policy.pair_weights()
-    while not ended[state] and len(actions) < mdp.episode_limit:
+    ended = np.append(choices.terminal, True)
+    for weights in _weights_by_step(mdp, policy):
+        if ended[state]:
+            break
         pair = draw(choices.pairs_of(state), weights)
         outcome = draw(model.outcomes_of(pair), model.probability)
         state = int(model.next_state[outcome])

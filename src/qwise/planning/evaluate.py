@@ -10,11 +10,11 @@ from qwise.base import checks
 from qwise.base.summary import counted, figure
 from qwise.model.mdp import MDP
 from qwise.model.policy import Policy
-from qwise.planning.bellman import Model
-from qwise.planning.episodes import Episodes, Path, episode_statistics, sample_path
-from qwise.planning.grading import Grader
-from qwise.planning.optimum import optimum
-from qwise.planning.solve import Valued, from_start, in_users_sign
+from qwise.planning.episodes import Episodes, Path, episode_statistics, sample_path, step_limit
+from qwise.planning.grading import gaps, resolution
+from qwise.planning.optimum import proved, worth
+from qwise.planning.solve import Solution, solve
+from qwise.planning.valued import Valued
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,10 +24,26 @@ class Evaluation(Valued):
     Returns are plain sums, with no discount. Only `path` is drawn at random.
     """
 
-    value: float
-    optimal_value: float
-    gap: float
+    optimum: Solution
     seed: int
+
+    @property
+    def value(self) -> float:
+        return self.start_value
+
+    @property
+    def optimal_value(self) -> float:
+        return self.optimum.start_value
+
+    @property
+    def error_bound(self) -> float:
+        """Covers the values, and the gap too."""
+        return super().error_bound + self.optimum.error_bound
+
+    @cached_property
+    def gap(self) -> float:
+        unseen = resolution(self.optimum, self.error_bound + self.optimum.error_bound)
+        return float(gaps(self.optimum, np.array(self.value), unseen))
 
     @cached_property
     def _episodes(self) -> Episodes:
@@ -66,13 +82,14 @@ class Evaluation(Valued):
         return self._episodes.truncated_rate
 
     def facts(self) -> dict[str, str]:
+        name = "value" if self.gain is None else "gain"
         noun = "total cost" if self.problem.objective.minimize else "return"
         return self.problem.facts() | {
-            "value": figure(self.value, 10),
-            "optimal value": figure(self.optimal_value, 10),
+            name: figure(self.value, 10),
+            f"optimal {name}": figure(self.optimal_value, 10),
             "gap": figure(self.gap),
             "error bound": figure(self.error_bound, 2),
-            "time limit": counted(self.problem.episode_limit, "step"),
+            "time limit": counted(step_limit(self.problem), "step"),
             noun: f"{figure(self.mean_return)} (standard deviation {figure(self.std_return, 3)})",
             "steps": f"{figure(self.mean_steps)} (standard deviation {figure(self.std_steps, 3)})",
             "success": f"{figure(100 * self.success_rate, 4)}% of episodes",
@@ -80,26 +97,18 @@ class Evaluation(Valued):
         }
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "problem": self.problem.name,
-            "objective": str(self.problem.objective),
-            "value": self.value,
-            "optimal_value": self.optimal_value,
-            "gap": self.gap,
-            "error_bound": self.error_bound,
-            "gain": self.gain,
-            "time_limit": self.problem.episode_limit,
+        return self._with_policy(
+            value=self.value,
+            optimal_value=self.optimal_value,
+            gap=self.gap,
+            time_limit=step_limit(self.problem),
             **asdict(self._episodes),
-            "path": [str(state) for state in self.path],
-            **self._by_state(),
-        }
+            path=[str(state) for state in self.path],
+        )
 
 
 def evaluate_exactly(mdp: MDP, policy: Policy, *, seed: int = 0) -> Evaluation:
     """Evaluate a policy, stochastic or not, from the model alone. `seed` picks the sample path."""
     seed = checks.count("seed", seed, low=0)
-    grader, answer = Grader(mdp), optimum(Model.following(mdp, policy))
-    values, best = in_users_sign(mdp, answer.values), grader.optimum
-    value = from_start(mdp, values.array)
-    gap, bound = float(grader.gaps(np.array(value))), answer.error_bound + best.error_bound
-    return Evaluation(mdp, policy, values, bound, None, value, best.start_value, gap, seed)
+    best = solve(mdp)
+    return Evaluation(mdp, policy, proved(worth(mdp, policy)), best, seed)

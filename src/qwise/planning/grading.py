@@ -3,26 +3,59 @@
 import numpy as np
 
 from qwise.base.arrays import Floats, Ints
+from qwise.base.errors import InputError
 from qwise.model.mdp import MDP
+from qwise.model.policy import Policy
 from qwise.planning.bellman import Model
+from qwise.planning.components import reached
 from qwise.planning.elimination import eliminate
-from qwise.planning.solve import solve
+from qwise.planning.optimum import worth
+from qwise.planning.solve import Solution, solve
+from qwise.planning.valued import Valued
+
+LARGEST_COMPONENT = 250  # states: beyond this the general evaluator is quicker
+LARGEST_HIDDEN_GAP = 1e-7  # of a typical value, however loose a huge one has made the bound
 
 
 class Grader:
     """Grades policies against the optimum. A grade depends on the policy alone, in any thread."""
 
     def __init__(self, mdp: MDP) -> None:
+        if mdp.objective.kind not in ("discounted", "total"):
+            raise InputError(
+                f"Learners are graded on discounted and total {mdp.objective.noun}, but this "
+                f"problem asks for the {mdp.objective}. Give a discount, or use solve."
+            )
         self.mdp = mdp
         self.optimum = solve(mdp)
+        self._resolution = resolution(self.optimum, 2 * self.optimum.error_bound)
 
     def start_values(self, pairs: Ints) -> Floats:
         """The exact start value of each policy: a row with each state's pair, or -1 if terminal."""
         mdp, model = self.mdp, Model.of(self.mdp)
-        found = eliminate(model.rows, model.reward, model.discount, pairs, mdp.start, 10_000)
-        return mdp.objective.sign * found.start_values + 0.0
+        found = eliminate(
+            model.rows, model.reward, mdp.discount, pairs, mdp.start, LARGEST_COMPONENT
+        )
+        values = mdp.objective.sign * found.start_values + 0.0
+        for run in np.flatnonzero(np.isnan(values)):
+            visited = reached(model.rows, pairs[run], mdp.start)
+            policy = Policy(mdp.choices, np.where(visited, pairs[run], -1))
+            values[run] = Valued(mdp, policy, worth(mdp, policy)).start_value
+        return values
 
     def gaps(self, values: Floats) -> Floats:
         """How much worse than the optimum these start values are."""
-        gaps = self.mdp.objective.sign * (self.optimum.start_value - np.asarray(values))
-        return np.where(gaps > 2 * self.optimum.error_bound, gaps, 0.0)
+        return gaps(self.optimum, values, self._resolution)
+
+
+def resolution(optimum: Solution, error_bound: float) -> float:
+    """The largest gap that counts as none."""
+    sizes = abs(optimum.values.array)
+    sizes = np.sort(sizes[(sizes > 0) & (sizes < np.inf)])
+    typical = sizes[(len(sizes) - 1) // 2] if len(sizes) else np.inf
+    return min(error_bound, LARGEST_HIDDEN_GAP * float(max(typical, abs(optimum.start_value))))
+
+
+def gaps(optimum: Solution, values: Floats, resolution: float) -> Floats:
+    behind = optimum.problem.objective.sign * (optimum.start_value - np.asarray(values))
+    return np.where(behind <= resolution, 0.0, behind)

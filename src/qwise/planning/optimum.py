@@ -1,29 +1,56 @@
-"""The best values of a model, by policy iteration."""
+"""The one place that tells the objectives apart."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import replace
 
 import numpy as np
 
-from qwise.base.arrays import Floats, Ints
+from qwise.base.errors import SolveError
+from qwise.model.mdp import MDP
+from qwise.model.policy import Policy
+from qwise.planning.average import solve_average
 from qwise.planning.bellman import Model
-from qwise.planning.elimination import eliminate
+from qwise.planning.horizon import evaluate_horizon, solve_horizon
+from qwise.planning.iteration import Answer, Settings, iterate
+from qwise.planning.total import solve_total
+from qwise.planning.twins import sharing_rows
+
+LARGEST_VALUE = 1e150  # its square must still be a number
 
 
-@dataclass(frozen=True, eq=False)
-class Answer:
-    values: Floats
-    policy: Ints
-    error_bound: float
+def optimum(mdp: MDP, settings: Settings) -> Answer:
+    """The best values and policy, as rewards. With a horizon there is a row for each step."""
+    reward = mdp.transitions.reward
+    if max(reward.max(), -reward.min()) > LARGEST_VALUE:
+        raise SolveError(f"A {mdp.objective.noun} is beyond {LARGEST_VALUE:g}. Use larger units.")
+    if mdp.objective.kind == "horizon":
+        return solve_horizon(mdp, settings)
+    return _stationary(mdp, sharing_rows(Model.of(mdp)), settings)
 
 
-def optimum(model: Model) -> Answer:
-    step = model.backup(np.zeros(model.states + 1), model.first_policy())
-    for _ in range(1000):
-        everywhere = np.ones(model.states)
-        policies = step.policy[None]
-        found = eliminate(model.rows, model.reward, model.discount, policies, everywhere, 10_000)
-        step = model.backup(found.values, step.policy)
-        if step.switches == 0:
-            break
-    width = max(step.high, 0) - min(step.low, 0) + 2 * step.rounding
-    return Answer(step.before, step.policy, width / (1 - model.discount))
+def worth(mdp: MDP, policy: Policy) -> Answer:
+    """The values of a policy, as rewards."""
+    if mdp.objective.kind == "horizon":
+        return evaluate_horizon(mdp, policy)
+    return _stationary(mdp, Model.following(mdp, policy), Settings())
+
+
+def proved(answer: Answer) -> Answer:
+    if not answer.error_bound < math.inf:
+        raise SolveError(
+            "No bound on the error could be proved: episodes can last so long that rounding "
+            "hides what a step is worth. Use a smaller discount, or a horizon."
+        )
+    return answer
+
+
+def _stationary(mdp: MDP, model: Model, settings: Settings) -> Answer:
+    if mdp.objective.kind == "discounted":
+        return iterate(model, settings)
+    if mdp.objective.kind == "total":
+        return solve_total(model, settings, mdp.states)
+    answer = solve_average(model, settings, mdp.states)
+    if model.can_end:
+        return answer
+    bias = answer.values[:-1] - (mdp.start * answer.values[:-1]).sum()
+    return replace(answer, values=np.append(bias, 0))

@@ -1,97 +1,42 @@
 """`solve`: the best policy of a model, with a proven bound on its error."""
 
+import math
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from qwise.base.arrays import Floats
-from qwise.base.summary import Summary, aligned, figure
+from qwise.base import checks
+from qwise.base.errors import SolveError
+from qwise.base.progress import announce, progress_bar
+from qwise.base.summary import counted, figure
 from qwise.model.mdp import MDP
 from qwise.model.policy import Policy
-from qwise.model.values import ActionValues, Values
-from qwise.planning.bellman import Model
-from qwise.planning.optimum import optimum
+from qwise.model.step_policy import StepPolicy
+from qwise.planning.iteration import METHODS, Answer, Settings, Sweep
+from qwise.planning.optimum import optimum, proved
+from qwise.planning.valued import Valued
 from qwise.problems.load import load
 
-if TYPE_CHECKING:
-    import polars as pl
-
-ROWS_SHOWN = 10
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Valued(Summary):
-    """A policy and its values, in the user's sign: costs are costs."""
-
-    problem: MDP
-    policy: Policy
-    values: Values
-    error_bound: float
-    gain: float | None
-
-    @cached_property
-    def q(self) -> ActionValues:
-        """The value of taking each action once, and following the policy from then on."""
-        objective = self.problem.objective
-        ahead = np.append(objective.sign * self.values.array, 0)
-        q = objective.sign * Model.of(self.problem).action_values(ahead) + 0.0
-        return ActionValues(self.problem.choices, q, objective.minimize)
-
-    def to_frame(self) -> "pl.DataFrame":
-        from qwise.model.frames import policy_frame
-
-        return policy_frame(self.policy, self.values, self.q)
-
-    def headline(self) -> str:
-        return self.problem.headline()
-
-    def picture(self) -> str:
-        mdp, actions = self.problem, self.policy.action_positions()
-        if mdp.grid is not None and (arrows := mdp.grid.arrows(actions)):
-            return arrows
-        deciding = np.flatnonzero(actions >= 0)
-        rows = [
-            ("", str(mdp.states[state]), str(self.policy.at(state)), figure(self.values.at(state)))
-            for state in deciding[:ROWS_SHOWN].tolist()
-        ]
-        more = f"\n  and {len(deciding) - len(rows):,} more" if len(deciding) > len(rows) else ""
-        return aligned([("", "state", "action", "value"), *rows]) + more
-
-    def _by_state(self) -> dict[str, Any]:
-        states, actions = self.problem.states.texts, [*self.problem.actions.texts, None]
-        chosen = (actions[action] for action in self.policy.action_positions().tolist())
-        return {
-            "values": dict(zip(states, self.values.array.tolist(), strict=True)),
-            "policy": dict(zip(states, chosen, strict=True)),
-        }
+SWEEPS_SHOWN = 100  # and after these, only round numbers
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution(Valued):
     """The best policy. `error_bound` covers every value, and what the policy loses."""
 
-    start_value: float
     method: str
+    sweeps: list[Sweep]
 
     def facts(self) -> dict[str, str]:
         return self.problem.facts() | {
-            "start value": figure(self.start_value, 10),
+            "start value" if self.gain is None else "gain": figure(self.start_value, 10),
             "error bound": figure(self.error_bound, 2),
-            "method": self.method,
+            "method": f"{self.method}, {counted(len(self.sweeps), 'sweep')}",
         }
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "problem": self.problem.name,
-            "objective": str(self.problem.objective),
-            "start_value": self.start_value,
-            "error_bound": self.error_bound,
-            "gain": self.gain,
-            "method": self.method,
-            **self._by_state(),
-        }
+        return self._with_policy(start_value=self.start_value, method=self.method)
 
 
 def solve(
@@ -102,24 +47,56 @@ def solve(
     max_sweeps: int | None = None,
     progress: bool = True,
 ) -> Solution:
-    """The best policy of a problem, with its values.
+    """The best policy of a problem under its objective, with its values.
+
+    The answer meets `tolerance`, a share of the largest value, or is as exact as rounding allows.
+    Otherwise, or if the start has no finite value, this raises `SolveError`. For teaching, `method`
+    may be "value-iteration" or "policy-iteration", which print each sweep.
 
     >>> best = solve("maze")
     >>> round(best.start_value, 6), best.policy[4, 3]
     (8.641307, 'right')
     """
-    mdp = load(problem)
-    answer = optimum(Model.of(mdp))
-    values = in_users_sign(mdp, answer.values)
-    policy = Policy(mdp.choices, answer.policy)
-    value = from_start(mdp, values.array)
-    return Solution(mdp, policy, values, answer.error_bound, None, value, "policy-iteration")
+    method = checks.one_of("method", "automatic" if method is None else method, *METHODS)
+    tolerance = None if tolerance is None else checks.positive("tolerance", tolerance, 1)
+    max_sweeps = None if max_sweeps is None else checks.count("max_sweeps", max_sweeps)
+    mdp, teaching = load(problem), progress and method != "automatic"
+    sweeps: list[Sweep] = []
+
+    with progress_bar("Solving", progress and not teaching) as report:
+
+        def watch(sweep: Sweep, share_done: float) -> None:
+            sweeps.append(sweep)
+            report(share_done)
+            if teaching:
+                _show(sweep)
+
+        answer = proved(optimum(mdp, Settings(tolerance, method, max_sweeps, watch)))
+
+    if mdp.objective.horizon:
+        policy: Policy = StepPolicy([Policy(mdp.choices, pairs) for pairs in answer.policy])
+        return Solution(mdp, policy, answer, "backward induction", sweeps)
+    _refuse_infinite_start(mdp, answer)
+    return Solution(mdp, Policy(mdp.choices, answer.policy), answer, method, sweeps)
 
 
-def in_users_sign(mdp: MDP, values: Floats) -> Values:
-    return Values(mdp.choices, mdp.objective.sign * values[:-1] + 0.0)
+def _show(sweep: Sweep) -> None:
+    if sweep.number == 1:
+        announce("   sweep  largest change  actions changed  error bound")
+    if sweep.number <= SWEEPS_SHOWN or sweep.number % 10 ** int(math.log10(sweep.number)) == 0:
+        bound = figure(sweep.error_bound, 2) if sweep.error_bound < math.inf else "none yet"
+        change = figure(sweep.largest_change, 4)
+        announce(f"{sweep.number:8,}  {change:>14}  {sweep.actions_changed:15,}  {bound:>11}")
 
 
-def from_start(mdp: MDP, values: Floats) -> float:
-    starts = mdp.start > 0  # elsewhere a value may be infinite
-    return float((mdp.start[starts] * values[starts]).sum())
+def _refuse_infinite_start(mdp: MDP, answer: Answer) -> None:
+    for state in np.flatnonzero(np.isinf(answer.values[:-1]) & (mdp.start > 0)):
+        cause = (
+            "it can reach a cycle that gains every time round"
+            if answer.values[state] > 0
+            else "every policy risks losing for ever, with no way to end"
+        )
+        raise SolveError(
+            f"The total {mdp.objective.noun} from state {mdp.states[state]!r} is infinite: "
+            f"{cause}. Start elsewhere, or use a discount below 1, a horizon, or average."
+        )

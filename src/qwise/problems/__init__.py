@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from qwise.model.mdp import MDP
-from qwise.problems import starters
+from qwise.problems import operations, starters
 
 BUILT_IN: dict[str, Callable[..., MDP]] = {
     "maze": starters.maze,
@@ -11,4 +11,9 @@ BUILT_IN: dict[str, Callable[..., MDP]] = {
     "open-grid": starters.open_grid,
     "three-state": starters.three_state,
     "three-jumps": starters.three_jumps,
+    "car-rental": operations.car_rental,
+    "gambler": operations.gambler,
+    "inventory": operations.inventory,
+    "forest": operations.forest,
+    "access-control": operations.access_control,
 }
