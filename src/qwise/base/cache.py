@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 from qwise.base.progress import announce
 
@@ -41,6 +42,12 @@ class SourceKeyedCache(FunctionCache):  # type: ignore[misc]
         variant = _digest(repr((signature, codegen.magic_tuple())).encode())
         name = f"{self._impl.filename_base}-{sources_digest()}-{variant}"
         self._cache_file = IndexDataCacheFile(self.cache_path, name, sources_digest())
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import all that compiling needs, which outlasts most small commands.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
     def _load_overload(self, signature: Any, context: Any) -> Any:
         if USER_MARK in repr(signature):
