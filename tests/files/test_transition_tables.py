@@ -82,6 +82,8 @@ SAVED = {
     "tabs": CLEAN.replace(",", "\t"),
     "decimal commas": SEMICOLONS.replace(".", ","),
     "thousands points": SEMICOLONS.replace(".", ",").replace(";1250\n", ";1.250\n"),
+    "only thousands points": SEMICOLONS.replace(".", ",").replace(";12500", ";12.500"),
+    "semicolons": SEMICOLONS,
     "thousands commas": CLEAN.replace(",1250\n", ',"1,250"\n'),
     "percent and fraction": CLEAN.replace("0.75", "75 %").replace(",0.25", ",1/4"),
     "accounting": CLEAN.replace("-400.5", "($400.50)").replace(",1250\n", ",$1250\n"),

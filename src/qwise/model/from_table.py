@@ -39,7 +39,8 @@ def draft_from_table(source: Any, columns: Columns) -> tuple[Draft, bool]:
     actions, (action,) = shared_labels(table.labels["action"])
 
     order, first_outcome = _grouped(state, action, len(actions))
-    pair_state, pair_action = (column[order][first_outcome[:-1]] for column in (state, action))
+    first_row = first_outcome[:-1] if isinstance(order, slice) else order[first_outcome[:-1]]
+    pair_state, pair_action = state[first_row], action[first_row]
     deciding = np.bincount(pair_state, minlength=len(names)) > 0
     ended = table.flags.get("terminated", np.False_)
     nowhere = np.flatnonzero((next_state < 0) & ~ended)
@@ -104,12 +105,13 @@ def _grouped(state: Ints, action: Ints, actions: int) -> tuple[Ints | slice, Int
     """An order of the rows that brings each pair's together, and where each pair then begins."""
     changes = (state[1:] != state[:-1]) | (action[1:] != action[:-1])
     begins = np.append(0, np.flatnonzero(changes) + 1)
-    pairs = pl.Series(state[begins].astype(np.int64) * actions + action[begins])
-    if pairs.n_unique() == len(pairs):
+    if np.diff(np.sort(state[begins].astype(np.int64) * actions + action[begins])).all():
         return slice(None), np.append(begins, len(state))
-    key = state.astype(np.int64) * actions + action
-    order = pl.DataFrame({"key": key}).with_row_index().sort("key", maintain_order=True)["index"]
-    return order.to_numpy(), np.flatnonzero(np.diff(key[order], prepend=-1, append=-1))
+    pair = state.astype(np.int64) * actions + action
+    if pair.max() >= 2**32:
+        pair = np.unique(pair, return_inverse=True)[1]
+    packed = np.sort(pair << 31 | np.arange(len(pair)))  # several times as fast as a stable argsort
+    return packed & (2**31 - 1), np.flatnonzero(np.diff(packed >> 31, prepend=-1, append=-1))
 
 
 def _twins(

@@ -17,11 +17,11 @@ class Numbers(NamedTuple):
 
 def read_numbers(columns: dict[str, pl.Series], semicolons: bool) -> dict[str, Numbers]:
     """Whether 1.250 and 1,250 hold a fraction is settled by their column, or else by the table."""
-    plain = {name: cells.cast(pl.Float64, strict=False) for name, cells in columns.items()}
-    found = {name: Numbers(values) for name, values in plain.items()}
-    if not semicolons and all(plain[n].null_count() == c.null_count() for n, c in columns.items()):
-        return found
-    readings = {n: _readings(cells) for n, cells in columns.items() if cells.dtype == pl.String}
+    texts = {name: cells for name, cells in columns.items() if cells.dtype == pl.String}
+    found = {name: Numbers(c.cast(pl.Float64)) for name, c in columns.items() if name not in texts}
+    if (plain := _plain(texts, semicolons)) is not None:
+        return found | plain
+    readings = {name: _readings(cells) for name, cells in texts.items()}
     marks = {name: _decimal_marks(reading) for name, reading in readings.items()}
     for name, reading in readings.items():
         point, comma = reading["point"], reading["comma"]
@@ -35,6 +35,19 @@ def read_numbers(columns: dict[str, pl.Series], semicolons: bool) -> dict[str, N
         else:
             found[name] = Numbers(values.set(ambiguous, None), ambiguous)
     return found
+
+
+def _plain(texts: dict[str, pl.Series], semicolons: bool) -> dict[str, Numbers] | None:
+    """The numbers, if all are bare and there is no doubt about their one mark. Else None."""
+    if any(cells.str.starts_with("0,").any() for cells in texts.values()):
+        if any(cells.str.contains(".", literal=True).any() for cells in texts.values()):
+            return None
+        texts = {name: cells.str.replace(",", ".", literal=True) for name, cells in texts.items()}
+    elif semicolons and not any(cells.str.starts_with("0.").any() for cells in texts.values()):
+        return None
+    values = {name: cells.cast(pl.Float64, strict=False) for name, cells in texts.items()}
+    complete = all(values[name].null_count() == c.null_count() for name, c in texts.items())
+    return {name: Numbers(column) for name, column in values.items()} if complete else None
 
 
 def _readings(cells: pl.Series) -> pl.DataFrame:
