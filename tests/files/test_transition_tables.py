@@ -86,6 +86,9 @@ SAVED = {
     "semicolons": SEMICOLONS,
     "thousands commas": CLEAN.replace(",1250\n", ',"1,250"\n'),
     "percent and fraction": CLEAN.replace("0.75", "75 %").replace(",0.25", ",1/4"),
+    "percent heading": as_csv(
+        [["s", "a", "sp", "Chance (%)", "cost"], *([*r[:3], 100 * r[3], r[4]] for r in ROWS)]
+    ),
     "accounting": CLEAN.replace("-400.5", "($400.50)").replace(",1250\n", ",$1250\n"),
     "title": 'Plan for 12" pipes\n"two\nlines",\n\n' + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,,,\n  \n"),

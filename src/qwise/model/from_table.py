@@ -118,7 +118,7 @@ def _twins(
     table: Table, names: pl.Series, state: Ints, action: Ints, next_state: Ints, deciding: Bools
 ) -> Iterator[Fault]:
     """Labels that are likely to be a second spelling of a state, and not a state of their own."""
-    if names.dtype != pl.String:
+    if names.dtype != pl.String or names.str.contains("^(0|[1-9][0-9]*)$").all():
         return
     by_spelling = _alike(without_case_or_spacing(names))
     by_number = _alike(without_idle_zeros(names))
@@ -144,6 +144,8 @@ def _twins(
 
 def _alike(keys: pl.Series) -> list[tuple[int, int]]:
     """Each position whose key is repeated, with another position that has the same key."""
+    if keys.n_unique() == len(keys):
+        return []
     repeated = keys.to_frame("key").with_row_index().filter(keys.is_duplicated())
     groups = repeated.group_by("key", maintain_order=True).agg("index")["index"].to_list()
     return [(s, group[s == group[0]]) for group in groups for s in group]

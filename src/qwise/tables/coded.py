@@ -33,12 +33,12 @@ class Coded(NamedTuple):
 
 
 def _by_hashing(cells: pl.Series) -> Coded:
-    names = cells.unique(maintain_order=True).drop_nulls()
-    if cells.dtype == pl.String:
-        codes = cells.cast(pl.Enum(names)).to_physical()
-    else:
-        codes = cells.replace_strict(names, pl.int_range(len(names), eager=True), default=None)
-    return Coded(names, codes.cast(pl.Int32).fill_null(-1).to_numpy())
+    rows = cells.to_frame("cell").with_row_index()
+    first = rows.select(pl.col("index").first().over("cell")).to_series()
+    new = ((first == rows["index"]) & cells.is_not_null()).arg_true()
+    code_of_row = np.full(len(cells), -1, np.int32)
+    code_of_row[new] = np.arange(len(new))
+    return Coded(cells.gather(new), code_of_row.take(first.to_numpy()))
 
 
 def _by_counting(cells: pl.Series) -> Coded | None:

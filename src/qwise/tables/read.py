@@ -1,14 +1,14 @@
 """`read_table`: the wanted columns of any table, understood and checked."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from qwise.base.arrays import Bools
+from qwise.base.arrays import Bools, Floats
 from qwise.base.errors import InputError
 from qwise.tables import formats
 from qwise.tables.cells import Cells
@@ -51,7 +51,7 @@ def read_table(source: Any, fields: Mapping[str, Field], columns: Columns = None
     table = Table(
         cells,
         {n: Coded(c.names, c.codes[rows]) for n, c in coded.items() if n not in flags},
-        {name: read.values.to_numpy()[rows] for name, read in numbers.items()},
+        {n: _scaled(read.values, amounts[n].name, fields[n])[rows] for n, read in numbers.items()},
         {name: yes[rows] for name, (yes, _) in flags.items()},
         kept,
     )
@@ -101,6 +101,12 @@ def _empty(cells: pl.Series, read: Numbers) -> Bools:
     return cells.is_null().to_numpy() if cells.has_nulls() else np.zeros(len(cells), bool)
 
 
+def _scaled(values: pl.Series, heading: str, field: Field) -> Floats:
+    """Under a heading with %, a chance of 70 is 0.7. But Excel keeps 70% as 0.7 already."""
+    in_percent = "%" in heading and (values > field.high).any()
+    return values.to_numpy() / 100 if in_percent else values.to_numpy()
+
+
 def _flags(column: Coded) -> tuple[Bools, Bools]:
     """Which rows say yes, and which say neither yes nor no."""
     words = column.names.cast(pl.String).str.strip_chars().str.to_lowercase()
@@ -108,7 +114,7 @@ def _flags(column: Coded) -> tuple[Bools, Bools]:
     return np.append(yes, False)[column.codes], np.append(unknown, False)[column.codes]
 
 
-def _ask_for(field: Field) -> Any:
+def _ask_for(field: Field) -> Callable[[int], str]:
     fix = "Write a number, 0 for none" if field.kind == "number" else "Fill it in"
     return lambda _: f"The cell is empty. {fix}, or remove the row if it is a note or a total."
 

@@ -81,11 +81,16 @@ def _write_excel(frame: "pl.DataFrame", content: io.BytesIO, path: PathLike) -> 
             for row, cell in enumerate(cells, start=1):
                 if _is_excel_number(cell):
                     sheet.write(row, column, cell)
-                elif cell is not None and sheet.write_string(row, column, str(cell)):
+                elif cell is not None and sheet.write_string(row, column, _excel_text(cell)):
                     raise InputError(
                         f"Cannot write {path}: row {row + 1} has more than the "
                         f"{EXCEL_CHARACTERS:,} characters that a cell takes. Use .csv or .parquet."
                     )
+
+
+def _excel_text(cell: object) -> str:
+    """XlsxWriter takes <r>...</r> for ready-made XML. Padding, which readers drop, stops it."""
+    return f"{cell} " if str(cell).endswith("</r>") else str(cell)
 
 
 def _is_excel_number(cell: object) -> bool:
