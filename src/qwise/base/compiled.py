@@ -1,4 +1,4 @@
-"""Three decorators that turn plain Python into machine code, and the only use of `_nrt`.
+"""Decorators that turn plain Python into machine code, and the only use of `_nrt`.
 
 With reference counting on, Numba counts every array in a tuple at every call, which costs up to
 ten times. So it is off unless a kernel asks for it, and compiled code cannot allocate: callers pass
@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.extending import overload_method, register_jitable
 
 from qwise.base.cache import SourceKeyedCache
@@ -45,6 +46,22 @@ def allocating_kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Let compiled code call this function. Called from Python, it stays plain Python."""
     return cast(Function, register_jitable(**_INLINED)(function))
+
+
+def inline_checked(function: Function) -> Function:
+    """`inline` for users' code, where a bad index must raise an error."""
+    return cast(Function, register_jitable(**_INLINED, boundscheck=True)(function))
+
+
+def specialised(function: Function, *arguments: Any) -> Function:
+    """A kernel, compiled now, for arguments of exactly these types and no others.
+
+    Calling it skips the look-up of types, which takes 100 microseconds for nested tuples.
+    """
+    if numba.config.DISABLE_JIT:
+        return np.errstate(over="ignore")(function)  # random streams wrap round on purpose
+    signature = tuple(map(numba.typeof, arguments))
+    return cast(Function, function.compile(signature))  # type: ignore[attr-defined]
 
 
 @functools.cache

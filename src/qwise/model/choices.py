@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from qwise.base import checks
 from qwise.base.arrays import Bools, Ints, frozen, owners
 from qwise.base.errors import InputError
 from qwise.base.summary import first_few
@@ -22,6 +23,14 @@ class Choices:
     actions: Labels
     first_pair: Ints
     pair_action: Ints
+
+    @classmethod
+    def full(cls, states: Labels, actions: Labels) -> "Choices":
+        """Every action in every state."""
+        pairs = checks.count("States times actions", len(states) * len(actions), high=2**31 - 1)
+        first_pair = np.arange(0, pairs + 1, len(actions), dtype=np.int32)
+        pair_action = np.tile(np.arange(len(actions), dtype=np.int32), len(states))
+        return cls(states, actions, frozen(first_pair), frozen(pair_action))
 
     @property
     def pairs(self) -> int:

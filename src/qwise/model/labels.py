@@ -43,6 +43,7 @@ class Labels(Sequence[Any]):
     def __init__(self, noun: str, items: Sequence[Hashable] | Ints) -> None:
         self.noun = noun
         self.items = items
+        self._counted_from_zero = len(items) * (isinstance(items, range) and items.start == 0)
 
     @classmethod
     def given(cls, noun: str, items: Sequence[Hashable] | None, expected: int) -> "Labels":
@@ -101,6 +102,8 @@ class Labels(Sequence[Any]):
 
     def index(self, label: Any, *_: Any, **__: Any) -> int:
         """The position of a label, or an error."""
+        if type(label) is int and 0 <= label < self._counted_from_zero:  # hot in users' loops
+            return label
         position = self.find(label)
         if position is None:
             raise InputError(self.unknown(label))

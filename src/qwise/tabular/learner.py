@@ -1,0 +1,127 @@
+"""An agent for a loop that the user writes."""
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from qwise.base import checks
+from qwise.base.errors import InputError
+from qwise.model.choices import Choices
+from qwise.model.labels import Labels
+from qwise.model.objective import Objective
+from qwise.model.policy import Policy
+from qwise.model.values import ActionValues, Values
+from qwise.schedules import Linear
+from qwise.tabular.setup import Setup
+from qwise.tabular.stepper import FIRST_ROOM, Stepper
+
+
+class Learner:
+    """Made by `agent.start`. Restrict actions with `legal` (a list of them) or `mask` (1s and 0s).
+
+    A state keeps the restriction that it was last given.
+    """
+
+    def __init__(
+        self,
+        agent: Any,
+        states: int | Sequence[Hashable],
+        actions: int | Sequence[Hashable],
+        discount: float,
+        seed: int,
+        minimize: bool,
+    ) -> None:
+        self._states, self._actions = _labels("state", states), _labels("action", actions)
+        objective = Objective.named(discount, None, False, minimize)
+        setup = Setup(agent, Choices.full(self._states, self._actions), objective, masked=True)
+        for schedule in setup.explorer.schedule, setup.step_sizes:
+            if isinstance(schedule, Linear) and schedule.over is None:
+                raise InputError(
+                    f"{schedule} spans a budget, and a loop of your own has none. "
+                    "Say how long it lasts, such as over=10_000."
+                )
+        state = setup.begin(checks.count("seed", seed, 0), range(1), FIRST_ROOM)
+        self._stepper, self._sign = Stepper(setup, state), objective.sign
+
+    def act(
+        self,
+        state: Any,
+        *,
+        greedy: bool = False,
+        legal: Iterable[Any] | None = None,
+        mask: Any = None,
+    ) -> Any:
+        """The action to try, or with `greedy` the one that `policy` takes."""
+        position = self._states.index(state)
+        if legal is not None or mask is not None:
+            self._restrict(position, legal, mask)
+        return self._actions.items[self._stepper.act(position, bool(greedy))]
+
+    def update(
+        self,
+        state: Any,
+        action: Any,
+        reward: float,
+        next_state: Any,
+        terminated: bool = False,
+        truncated: bool = False,
+        *,
+        legal: Iterable[Any] | None = None,
+        mask: Any = None,
+    ) -> float:
+        """Learn from a step, and return its TD error. `legal` and `mask` are for `next_state`."""
+        try:
+            reward = float(reward)
+        except (TypeError, ValueError):
+            checks.number("reward", reward)
+        if not math.isfinite(reward):
+            checks.number("reward", reward)
+        here, taken = self._states.index(state), self._actions.index(action)
+        after = 0 if terminated else self._states.index(next_state)
+        if (legal is not None or mask is not None) and not terminated:
+            self._restrict(after, legal, mask)
+        sign, stepper = self._sign, self._stepper
+        return sign * stepper.learn(
+            here, taken, sign * reward, after, bool(terminated), bool(truncated)
+        )
+
+    @property
+    def policy(self) -> Policy:
+        """The greedy policy as it stands now."""
+        return self._estimates()[0]
+
+    @property
+    def values(self) -> Values:
+        return self._estimates()[1]
+
+    @property
+    def q(self) -> ActionValues:
+        return self._estimates()[2]
+
+    def _estimates(self) -> tuple[Policy, Values, ActionValues]:
+        return self._stepper.setup.estimates({n: a[0] for n, a in self._stepper.state.items()})
+
+    def _restrict(self, state: int, legal: Any, mask: Any) -> None:
+        if legal is not None:
+            if mask is not None or getattr(legal, "dtype", None) in (np.int8, np.bool_):
+                raise InputError("Give either legal, a list of actions, or mask, of 1s and 0s.")
+            mask = np.zeros(len(self._actions), bool)
+            mask[[self._actions.index(action) for action in legal]] = True
+        if np.shape(mask) != (len(self._actions),):
+            raise InputError(f"mask must have one entry for each of {len(self._actions)} actions.")
+        if not np.count_nonzero(mask):
+            raise self._stepper.no_action(state)
+        self._stepper.legal[state] = mask
+
+    def __repr__(self) -> str:
+        steps = self._stepper.state["clock"]["steps"][0]
+        return f"<{self._stepper.setup.agent} after {steps:,} steps>"
+
+
+def _labels(noun: str, given: Any) -> Labels:
+    if not isinstance(given, Iterable):
+        return Labels(noun, range(checks.count(f"{noun}s", given)))
+    listed = list(given)
+    return Labels.given(noun, listed, checks.count(f"The number of {noun}s", len(listed)))

@@ -1,0 +1,103 @@
+"""One run that Python drives a step at a time, by position."""
+
+from typing import Any
+
+import numpy as np
+
+from qwise.base.compiled import kernel
+from qwise.base.errors import InputError
+from qwise.base.parts import compiled_form
+from qwise.base.per_run import of_run
+from qwise.tabular.loop import Agent, act, learn
+from qwise.tabular.setup import MEMORY, Setup, State
+from qwise.tabular.table import NO_PAIR, Step, Table
+
+FIRST_ROOM = 4096  # for the outcomes that an agent with a model has seen; doubled as needed
+
+
+@kernel
+def _act(agent: Agent, tables: Table, state: int, greedy: bool) -> int:
+    table = of_run(tables, 0)
+    row, promised = table.row(state), table.clock.next_pair
+    if row.size() == 0:
+        return NO_PAIR
+    if greedy:
+        best = row.best()
+        for pair in table.pairs(state):
+            if table.allows(pair) and table.q[pair] == best:
+                return pair
+    if not (row.first <= promised < row.stop and table.allows(promised)):
+        table.clock.next_pair = NO_PAIR
+    return act(agent, table, state)
+
+
+@kernel
+def _learn(
+    agent: Agent,
+    tables: Table,
+    state: int,
+    pair: int,
+    reward: float,
+    next_state: int,
+    terminated: bool,
+    truncated: bool,
+) -> float | None:
+    table = of_run(tables, 0)
+    if terminated:
+        next_state = table.end()
+    elif table.row(next_state).size() == 0:
+        return None
+    table.clock.next_pair = NO_PAIR
+    step = Step(state, pair, reward, next_state, terminated, terminated or truncated)
+    return learn(agent, table, step)
+
+
+class Stepper:
+    """Every state has every action, and `legal` masks them. Callers check that positions fit."""
+
+    def __init__(self, setup: Setup, state: State) -> None:
+        self.setup, self.state = setup, state
+        self.width = len(setup.choices.actions)
+        self.legal = state["legal"].reshape(-1, self.width)
+        self.agent, self.tables = compiled_form(setup.agent), setup.tables(state)
+        self._act = setup.compile(_act, self.agent, self.tables, 0, False)
+        self._learn = setup.compile(_learn, self.agent, self.tables, 0, 0, 0.0, 0, False, False)
+        self._room = 0
+
+    def act(self, state: int, greedy: bool = False) -> int:
+        pair = self._act(self.agent, self.tables, state, greedy)
+        if pair == NO_PAIR:
+            raise self.no_action(state)
+        return pair - state * self.width
+
+    def learn(
+        self, state: int, action: int, reward: float, after: int, terminated: bool, truncated: bool
+    ) -> float:
+        if not self._room:
+            self._make_room()
+        self._room -= 1
+        pair = state * self.width + action
+        error = self._learn(
+            self.agent, self.tables, state, pair, reward, after, terminated, truncated
+        )
+        if error is None:
+            raise self.no_action(after)
+        return error
+
+    def _make_room(self) -> None:
+        """See that the agent can remember as many new outcomes again as it has seen."""
+        seen = int(self.state["clock"]["outcomes_seen"][0])
+        self._room = max(seen, FIRST_ROOM)
+        if seen:
+            for name, grown in self.setup.memory(seen + self._room).items():
+                kept: Any = self.state[MEMORY + name]
+                if grown.size > kept.size:
+                    grown[: kept.shape[1]] = kept[0]
+                    self.state[MEMORY + name] = grown[np.newaxis]
+            self.tables = self.setup.tables(self.state)
+
+    def no_action(self, state: int) -> InputError:
+        return InputError(
+            f"No action is legal in state {self.setup.choices.states[state]!r}, but the episode "
+            "has not terminated. Allow an action there, or mark the step as terminated."
+        )
