@@ -14,7 +14,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import overload_method, register_jitable
+from numba.core.typing import templates
+from numba.extending import lower_builtin, register_jitable
 
 from qwise.base.cache import SourceKeyedCache
 
@@ -24,6 +25,7 @@ Class = TypeVar("Class", bound=type)
 # NumPy's error model divides without a test for zero.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINED = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
+_inlined: set[Any] = set()
 
 
 def _entry_point(function: Function, **options: object) -> Function:
@@ -43,14 +45,12 @@ def allocating_kernel(function: Function) -> Function:
     return _entry_point(function, _nrt=True)
 
 
-def inline(function: Function) -> Function:
+def inline(function: Function, boundscheck: bool = False) -> Function:
     """Let compiled code call this function. Called from Python, it stays plain Python."""
-    return cast(Function, register_jitable(**_INLINED)(function))
-
-
-def inline_checked(function: Function) -> Function:
-    """`inline` for users' code, where a bad index must raise an error."""
-    return cast(Function, register_jitable(**_INLINED, boundscheck=True)(function))
+    if function not in _inlined:
+        _inlined.add(function)
+        register_jitable(**_INLINED, boundscheck=boundscheck)(function)
+    return function
 
 
 def specialised(function: Function, *arguments: Any) -> Function:
@@ -64,20 +64,43 @@ def specialised(function: Function, *arguments: Any) -> Function:
     return cast(Function, function.compile(signature))  # type: ignore[attr-defined]
 
 
-@functools.cache
-def _register_method(name: str) -> None:
-    def find(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        return getattr(self.instance_class, name, None)
-
-    overload_method(numba.types.BaseNamedTuple, name, jit_options=_INLINED, strict=False)(find)
-
-
 def with_methods(named_tuple: Class) -> Class:
     """Let compiled code call the methods of this NamedTuple."""
     for name, member in vars(named_tuple).items():
         if inspect.isfunction(member) and not name.startswith("__"):
+            inline(member)
             _register_method(name)
     return named_tuple
+
+
+@functools.cache
+def _register_method(name: str) -> None:
+    # Numba's overload_method allows one signature a name, and classes here do not agree on one.
+    def resolve(context: Any, arguments: Any, keywords: Any) -> tuple[Any, Any]:
+        method = context.resolve_value_type(getattr(arguments[0].instance_class, name))
+        return method, method.get_call_type(context, arguments, keywords)
+
+    class Call(templates.AbstractTemplate):  # type: ignore[misc]
+        key = numba.types.BaseNamedTuple, name
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            return resolve(self.context, (self.this, *arguments), keywords)[1].as_method()
+
+    class Lookup(templates.AttributeTemplate):  # type: ignore[misc]
+        key = numba.types.BaseNamedTuple
+
+        def generic_resolve(self, kind: Any, attribute: str) -> Any:
+            if attribute == name and getattr(kind.instance_class, name, None) in _inlined:
+                return numba.types.BoundFunction(Call, kind)
+            return None
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        call = context.get_function(*resolve(context.typing_context, signature.args, {}))
+        context.add_linking_libs(getattr(call, "libs", ()))
+        return call(builder, arguments)
+
+    templates.infer_getattr(Lookup)
+    lower_builtin(Call.key, Lookup.key, numba.types.VarArg(numba.types.Any))(build)
 
 
 def unsigned(index: Any) -> Any:

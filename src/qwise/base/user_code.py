@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from qwise.base.cache import USER_MARK
-from qwise.base.compiled import inline_checked
+from qwise.base.compiled import inline
 from qwise.base.errors import InputError
 
 _snapshots: dict[Hashable, tuple[str, dict[str, Any]]] = {}
@@ -30,7 +30,7 @@ def snapshot(kind: type, methods: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     own = {name: method for name, method in methods.items() if is_users(method)}
     key = (kind, *(_fingerprint(method, ()) for method in own.values()))
     if key not in _snapshots:
-        checked = {name: _forwarder(_compilable(method, ())) for name, method in own.items()}
+        checked = {name: _compilable(method, ()) for name, method in own.items()}
         _snapshots[key] = f"{kind.__name__}{USER_MARK}{uuid.uuid4().hex}", methods | checked
     return _snapshots[key]
 
@@ -63,11 +63,8 @@ def _compilable(function: Any, callers: tuple[Any, ...]) -> Any:
     }
     closure = tuple(types.CellType(reads[name]) for name in code.co_freevars)
     scope = function.__globals__ | reads
-    return inline_checked(types.FunctionType(code, scope, None, function.__defaults__, closure))
-
-
-def _forwarder(checked: Any) -> Any:
-    return lambda self, *arguments: checked(self, *arguments)
+    copy = types.FunctionType(code, scope, None, function.__defaults__, closure)
+    return inline(copy, boundscheck=True)
 
 
 def compile_error(parts: Iterable[object], error: Exception) -> InputError | None:
