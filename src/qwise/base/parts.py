@@ -14,20 +14,26 @@ from qwise.base.errors import InputError, suggestion
 from qwise.base.user_code import is_users, snapshot
 
 
+class _Checked(type):
+    def __call__(cls: Any, *values: Any, **settings: Any) -> Any:
+        known = cls.setting_names()
+        for name in settings.keys() - set(known):
+            hint = suggestion(name, known) or f" It takes {', '.join(known) or 'none'}."
+            raise InputError(f"{cls.__name__} has no setting {name!r}.{hint}")
+        try:
+            inspect.signature(cls.__init__).bind(None, *values, **settings)
+        except TypeError as error:
+            raise InputError(f"{cls.__name__} takes {', '.join(known)}: {error}.") from None
+        return super().__call__(*values, **settings)
+
+
 @dataclass_transform(frozen_default=True)
-class Part:
+class Part(metaclass=_Checked):
     """Every subclass is a frozen dataclass, and so prints, compares and hashes by its fields."""
 
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(frozen=True, repr=False)(cls)
         del cls.__setattr__, cls.__delattr__  # so that a user's own @dataclass does no harm
-
-    def __new__(cls, *_: Any, **settings: Any) -> Self:
-        known = cls.setting_names()
-        for name in settings.keys() - set(known):
-            hint = suggestion(name, known) or f" It takes {', '.join(known) or 'none'}."
-            raise InputError(f"{cls.__name__} has no setting {name!r}.{hint}")
-        return super().__new__(cls)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise dataclasses.FrozenInstanceError(f"Make a copy instead: .replace({name}=...)")

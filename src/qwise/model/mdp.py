@@ -1,8 +1,8 @@
 """The Markov decision process, and every way to make one."""
 
 import dataclasses
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from qwise.model.transitions import Draft, Transitions
 
 if TYPE_CHECKING:
     from qwise.model.from_gymnasium import Env
+
+Made = TypeVar("Made")
 
 DEFAULT_DISCOUNT = 0.99  # for Gymnasium and maps; a user's own model must name its objective
 DEFAULT_TIME_LIMIT = 1000
@@ -211,6 +213,16 @@ class MDP(Summary):
         for goal in goals[~self.choices.terminal[goals]]:
             raise InputError(f"The goal {self.states[goal]!r} has actions. A goal must have none.")
         return frozen(goals)
+
+    def derived(self, make: Callable[["MDP"], Made]) -> Made:
+        """`make(self)`, worked out once: a model never changes. It is not pickled with it."""
+        made: dict[Any, Made] = vars(self).setdefault("_derived", {})
+        if make not in made:
+            made[make] = make(self)
+        return made[make]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return MDP, tuple(getattr(self, field.name) for field in dataclasses.fields(self))
 
     def to_gymnasium(self) -> "Env":
         """This model as a Gymnasium environment over positions, with its time limit."""

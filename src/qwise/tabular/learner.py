@@ -109,11 +109,7 @@ class Learner:
                 raise InputError("Give either legal, a list of actions, or mask, of 1s and 0s.")
             mask = np.zeros(len(self._actions), bool)
             mask[[self._actions.index(action) for action in legal]] = True
-        if np.shape(mask) != (len(self._actions),):
-            raise InputError(f"mask must have one entry for each of {len(self._actions)} actions.")
-        if not np.count_nonzero(mask):
-            raise self._stepper.no_action(state)
-        self._stepper.legal[state] = mask
+        self._stepper.restrict(state, mask)
 
     def __repr__(self) -> str:
         steps = self._stepper.state["clock"]["steps"][0]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from qwise.base.arrays import Floats, frozen, row_argmax
+from qwise.base.arrays import Floats, Ints, frozen, row_argmax, row_sums, take_rows
 from qwise.base.compiled import Function, specialised
 from qwise.base.errors import InputError
 from qwise.base.parts import bundle, compiled_form
@@ -99,6 +99,18 @@ class Setup(NamedTuple):
         except (numba.core.errors.NumbaError, numba.core.errors.UnsupportedBytecodeError) as error:
             parts = self.agent, self.explorer, self.explorer.schedule, self.step_sizes
             raise compile_error(parts, error) or error from None
+
+    def frame(self, run: State, states: Ints) -> Any:
+        """One run's value, greedy action and visits in some states, with shape (1, 3, states)."""
+        first, pairs = take_rows(self.choices.first_pair, states)
+        some = Choices(self.choices.states, self.choices.actions, first, self.choices.pair_action[pairs])
+        part = {name: run[name][pairs] for name in ("q", "legal") if name in run}
+        if MEMORY + "critic" in run:
+            part[MEMORY + "critic"] = run[MEMORY + "critic"][states]
+        policy, values, _ = self._replace(choices=some).estimates(part)
+        visits = row_sums(run["visits"][pairs], first)
+        with np.errstate(over="ignore"):
+            return np.array([[values.array, policy.action_positions(), visits]], np.float32)
 
     def estimates(self, run: State) -> tuple[Policy, Values, ActionValues]:
         """One run's greedy policy and what it believes. Ties go to the first action."""

@@ -19,8 +19,6 @@ FIRST_ROOM = 4096  # for the outcomes that an agent with a model has seen; doubl
 def _act(agent: Agent, tables: Table, state: int, greedy: bool) -> int:
     table = of_run(tables, 0)
     row, promised = table.row(state), table.clock.next_pair
-    if row.size() == 0:
-        return NO_PAIR
     if greedy:
         best = row.best()
         for pair in table.pairs(state):
@@ -41,12 +39,9 @@ def _learn(
     next_state: int,
     terminated: bool,
     truncated: bool,
-) -> float | None:
+) -> float:
     table = of_run(tables, 0)
-    if terminated:
-        next_state = table.end()
-    elif table.row(next_state).size() == 0:
-        return None
+    next_state = table.end() if terminated else next_state
     table.clock.next_pair = NO_PAIR
     step = Step(state, pair, reward, next_state, terminated, terminated or truncated)
     return learn(agent, table, step)
@@ -65,10 +60,7 @@ class Stepper:
         self._room = 0
 
     def act(self, state: int, greedy: bool = False) -> int:
-        pair = self._act(self.agent, self.tables, state, greedy)
-        if pair == NO_PAIR:
-            raise self.no_action(state)
-        return pair - state * self.width
+        return self._act(self.agent, self.tables, state, greedy) - state * self.width
 
     def learn(
         self, state: int, action: int, reward: float, after: int, terminated: bool, truncated: bool
@@ -77,12 +69,21 @@ class Stepper:
             self._make_room()
         self._room -= 1
         pair = state * self.width + action
-        error = self._learn(
+        return self._learn(
             self.agent, self.tables, state, pair, reward, after, terminated, truncated
         )
-        if error is None:
-            raise self.no_action(after)
-        return error
+
+    def restrict(self, state: int, mask: Any) -> None:
+        """Allow only the marked actions in a state, until it is given another mask."""
+        mask = np.asarray(mask, bool)
+        if mask.shape != (self.width,):
+            raise InputError(f"An action mask must have one entry for each of {self.width} actions.")
+        if not any(mask.tolist()):
+            raise InputError(
+                f"No action is legal in state {self.setup.choices.states[state]!r}, but the episode "
+                "has not terminated. Allow an action there, or mark the step as terminated."
+            )
+        self.legal[state] = mask
 
     def _make_room(self) -> None:
         """See that the agent can remember as many new outcomes again as it has seen."""
@@ -95,9 +96,3 @@ class Stepper:
                     grown[: kept.shape[1]] = kept[0]
                     self.state[MEMORY + name] = grown[np.newaxis]
             self.tables = self.setup.tables(self.state)
-
-    def no_action(self, state: int) -> InputError:
-        return InputError(
-            f"No action is legal in state {self.setup.choices.states[state]!r}, but the episode "
-            "has not terminated. Allow an action there, or mark the step as terminated."
-        )

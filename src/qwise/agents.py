@@ -1,0 +1,140 @@
+"""Agents by name, and AGENT strings such as `sarsa:explore=Boltzmann(Linear(10, 0.1))`.
+
+The text is parsed, never evaluated: it may hold only literals and calls of qwise's own parts.
+"""
+
+import ast
+from typing import Any
+
+from qwise import explorers, schedules
+from qwise.base.errors import InputError, suggestion
+from qwise.base.parts import Part
+from qwise.base.user_code import is_users
+from qwise.problems.python_files import load_object
+from qwise.tabular import AGENTS as TABULAR
+
+AGENTS: dict[str, Any] = {kind.name: kind for kind in TABULAR}
+
+_PARTS: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in (
+        *AGENTS.values(),
+        *(explorers.EpsilonGreedy, explorers.Boltzmann, explorers.UCB),
+        *(schedules.Constant, schedules.Linear, schedules.Exponential, schedules.Stepwise),
+        *(schedules.Adaptive, schedules.ByVisits),
+    )
+}
+
+
+def as_agent(given: Any) -> Any:
+    """An agent from itself, its class or an AGENT string."""
+    if isinstance(given, str):
+        agent, settings = parse_agent(given)
+        return with_settings(agent, settings)
+    if isinstance(given, type) and issubclass(given, Part):
+        return given()
+    if not isinstance(given, Part):
+        raise InputError(f"{given!r} is not an agent. Give one such as qw.QLearning() or 'sarsa'.")
+    return given
+
+
+def parse_agent(text: str) -> tuple[Any, dict[str, Any]]:
+    """The agent that an AGENT string names, and its settings, which are not yet applied."""
+    file, marker, rest = text.strip().rpartition(".py:")
+    name, _, keywords = rest.partition(":")
+    if marker:
+        agent = as_agent(load_object(f"{file}{marker}{name}"))
+    elif name.lower().replace("_", "-") in AGENTS:
+        agent = AGENTS[name.lower().replace("_", "-")]()
+    elif "(" in name:  # Python, as an agent prints itself
+        return as_agent(parse_value(text)), {}
+    else:
+        hint = suggestion(name, AGENTS) or f" The agents are {', '.join(AGENTS)}."
+        raise InputError(f"There is no agent {name!r}.{hint}")
+    call = _parsed(f"settings({keywords})", text)
+    if not isinstance(call, ast.Call) or call.args or not isinstance(call.func, ast.Name):
+        raise InputError(f"In {text!r}, write each setting as name=value, with commas between.")
+    return agent, _keywords(call)
+
+
+def parse_value(text: str) -> Any:
+    """A literal, a part such as `Linear(1, 0.1)`, or a list of them. A bare word is text."""
+    return _value(_parsed(text, text))
+
+
+def with_settings(part: Part, settings: dict[str, Any]) -> Any:
+    """A copy with other settings, which may belong to its explorer or to a schedule.
+
+    A name such as `epsilon` is looked for inside the part. `epsilon.rate` says where to look.
+
+    >>> with_settings(AGENTS["sarsa"](), {"step_size": 0.5, "epsilon": 0.2})
+    Sarsa(step_size=0.5, explore=EpsilonGreedy(epsilon=0.2))
+    """
+    own = {name: value for name, value in settings.items() if name in part.setting_names()}
+    part = part.replace(**own)
+    for name in [name for name in settings if name not in own]:
+        paths = [path for path in _paths(part) if f".{path}".endswith(f".{name}")]
+        if len(paths) > 1:
+            raise InputError(f"{name!r} could be {' or '.join(paths)}. Write the one you mean.")
+        if not paths:
+            known = [path.rpartition(".")[2] for path in _paths(part)]
+            hint = suggestion(name, known) or f" It takes {', '.join(part.setting_names())}."
+            raise InputError(f"{part} has no setting {name!r}.{hint}")
+        holder, _, inner = paths[0].partition(".")
+        changed = with_settings(getattr(part, holder), {inner: settings[name]})
+        part = part.replace(**{holder: changed})
+    return part
+
+
+def agent_string(agent: Part) -> str:
+    """The AGENT string that makes an agent. A user's own needs `file.py:` before it."""
+    kind: Any = type(agent)
+    name = kind.__name__ if is_users(kind) else kind.name
+    return f"{name}:{agent.keywords()}".rstrip(":")
+
+
+def is_built_in(part: Part) -> bool:
+    inner = (value for value in part.settings().values() if isinstance(value, Part))
+    return type(part) in _PARTS.values() and all(map(is_built_in, inner))
+
+
+def _paths(part: Part) -> list[str]:
+    paths = []
+    for name, value in part.settings().items():
+        paths += [name, *(f"{name}.{p}" for p in (_paths(value) if isinstance(value, Part) else ()))]
+    return paths
+
+
+def _parsed(source: str, text: str) -> ast.expr:
+    try:
+        return ast.parse(source.strip(), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        cause = getattr(error, "msg", "it is nested too deeply")
+        raise InputError(
+            f"Cannot read {text!r}: {cause}. Write settings as in Python, "
+            "such as q-learning:step_size=0.5,explore=UCB(2)."
+        ) from None
+
+
+def _keywords(call: ast.Call) -> dict[str, Any]:
+    names = [str(keyword.arg) for keyword in call.keywords]
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"The setting {name} is given twice. Keep one.")
+    return {name: _value(k.value) for name, k in zip(names, call.keywords, strict=True)}
+
+
+def _value(node: ast.expr) -> Any:
+    if isinstance(node, ast.List):
+        return [_value(item) for item in node.elts]
+    if isinstance(node, ast.Name):
+        return _PARTS[node.id]() if node.id in _PARTS else node.id
+    if isinstance(node, ast.Call):
+        name = ast.unparse(node.func).removeprefix("qw.")
+        if name not in _PARTS:
+            raise InputError(f"{name} is not an explorer or a schedule.{suggestion(name, _PARTS)}")
+        return _PARTS[name](*map(_value, node.args), **_keywords(node))
+    try:
+        return ast.literal_eval(node)
+    except (ValueError, TypeError):
+        raise InputError(f"{ast.unparse(node)} is not a plain value. Write the number.") from None

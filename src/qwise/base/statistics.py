@@ -1,0 +1,57 @@
+"""Intervals over runs."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qwise.base.arrays import Floats
+from qwise.base.summary import figure
+
+CONFIDENCE = 0.95
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        if self.low == self.high or math.isnan(self.low):
+            return figure(self.value)
+        return f"{figure(self.value)} (95% interval {figure(self.low, 4)} to {figure(self.high, 4)})"
+
+
+def mean_band(samples: NDArray[np.floating]) -> tuple[Floats, Floats, Floats]:
+    """The mean down each column and its Student-t interval. NaN entries are left out."""
+    from scipy.special import stdtrit
+
+    present = ~np.isnan(samples)
+    count = present.sum(axis=0)
+    with np.errstate(all="ignore"):  # too few or infinite samples give NaN, as they should
+        mean = samples.sum(axis=0, where=present, dtype=np.float64) / count
+        squares = np.square(samples - mean).sum(axis=0, where=present)
+        reach = stdtrit(count - 1, (1 + CONFIDENCE) / 2) * np.sqrt(squares / (count - 1) / count)
+        return mean, mean - reach, mean + reach
+
+
+def mean_interval(samples: Floats) -> Interval:
+    if len(samples) > 1 and samples.min() == samples.max():
+        return Interval(*[float(samples[0])] * 3)
+    return Interval(*map(float, mean_band(samples)))
+
+
+def share_interval(hits: int, trials: int) -> Interval:
+    """A share and its Wilson interval."""
+    from scipy.special import ndtri
+
+    z, share = float(ndtri((1 + CONFIDENCE) / 2)), hits / trials
+    middle = (hits + z * z / 2) / (trials + z * z)
+    reach = z * math.sqrt(hits * (1 - share) + z * z / 4) / (trials + z * z)
+    return Interval(share, max(middle - reach, 0.0), min(middle + reach, 1.0))
+
+
+def share_in_words(hits: int, trials: int) -> str:
+    _, low, high = share_interval(hits, trials)
+    return f"{hits:,} of {trials:,} (95% interval {low:.0%} to {high:.0%})"

@@ -1,0 +1,1 @@
+"""Training many runs: cutting them into tasks, grading, saving and summing up."""

@@ -1,0 +1,52 @@
+"""Which kind of job trains which agent on which problem."""
+
+from typing import Any
+
+from qwise.base import checks
+from qwise.base.errors import InputError
+from qwise.experiment.job import Job, Trial
+from qwise.experiment.model_job import ModelJob
+from qwise.experiment.plan import Plan
+from qwise.experiment.saving import UsersAgent
+from qwise.experiment.simulator_job import SimulatorJob
+from qwise.model.mdp import MDP
+from qwise.tabular.agent import TabularAgent
+
+FAMILIES: dict[str, type[Job]] = {kind.family: kind for kind in (ModelJob, SimulatorJob)}
+STEPS_IN_AN_EPISODE = 50  # a guess, only to decide how many checkpoints are cheap
+
+
+def family_of(problem: Any, agent: Any) -> type[Job]:
+    if isinstance(agent, UsersAgent):
+        raise InputError(f"A saved file holds no code. To resume, pass {agent} again.")
+    if not isinstance(agent, TabularAgent):
+        raise InputError(
+            f"{agent} cannot learn {problem.name} by itself. "
+            "Give an agent, such as QLearning(explore=EpsilonGreedy(0.1))."
+        )
+    return ModelJob if isinstance(problem, MDP) else SimulatorJob
+
+
+def new_trial(
+    problem: Any,
+    agent: Any,
+    steps: int | None = None,
+    episodes: int | None = None,
+    runs: int | None = None,
+    seed: int | None = None,
+    checkpoints: int | None = None,
+) -> Trial:
+    """A trial not yet begun, with defaults for whatever is None."""
+    family = family_of(problem, agent)
+    if steps is not None and episodes is not None:
+        raise InputError("Give steps or episodes, not both.")
+    usual_steps, usual_runs = family.defaults(problem, agent)
+    unit, given = ("steps", steps) if episodes is None else ("episodes", episodes)
+    budget = usual_steps if given is None else checks.count(unit, given, high=10**15)
+    runs = usual_runs if runs is None else checks.count("runs", runs)
+    if checkpoints is None:
+        guess = budget * (1 if episodes is None else STEPS_IN_AN_EPISODE)
+        checkpoints = family.affordable_checkpoints(problem, guess, runs)
+    seed = 0 if seed is None else checks.count("seed", seed, 0, 2**64)
+    plan = Plan.of(unit, budget, runs, seed, checks.count("checkpoints", checkpoints, high=100_000))
+    return Trial(family(problem, agent, plan))

@@ -1,0 +1,62 @@
+"""What the results of all families of learners share."""
+
+from typing import Any
+
+from qwise.base.arrays import Ints
+from qwise.base.errors import InputError
+from qwise.base.files import PathLike
+from qwise.base.summary import Summary
+from qwise.experiment.job import Trial
+from qwise.experiment.saving import save_trials
+
+
+class Outcome(Summary):
+    def __init__(self, trial: Trial) -> None:
+        self.trial = trial
+        self.problem, self.agent, self.plan = trial.job.problem, trial.job.agent, trial.job.plan
+
+    @property
+    def checkpoints(self) -> Ints:
+        """The steps or episodes after which policies were graded."""
+        return self.plan.marks[self.plan.checkpoints]
+
+    def save(self, path: PathLike) -> None:
+        """Write one file from which this can be opened, evaluated, plotted or trained further."""
+        save_trials(path, "training", [self.trial])
+
+    def headline(self) -> str:
+        return f"{self.agent} on {self.problem.name}"
+
+    def facts(self) -> dict[str, str]:
+        return dict(self.problem.facts()) | {"training": str(self.plan)}
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "problem": self.problem.name,
+            "objective": str(self.problem.objective),
+            "agent": str(self.agent),
+            self.plan.unit: self.plan.budget,
+            "runs": self.plan.runs,
+            "seed": self.plan.seed,
+        }
+
+
+class Unfinished(Outcome):
+    """A saved run that was stopped, or that diverged."""
+
+    def facts(self) -> dict[str, str]:
+        state = self.trial.failure or f"stopped at {self.trial.done:.0%}; resume it to finish"
+        return super().facts() | {"unfinished": state}
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("policy", "value", "gap", "curves", "values", "q", "regret", "to_frame"):
+            raise InputError(
+                self.trial.failure
+                or f"This training was stopped at {self.trial.done:.0%}. Finish it first, with "
+                "train(resume=FILE) or `qwise train --resume FILE`."
+            )
+        raise AttributeError(name)
+
+
+def outcome_of(trial: Trial) -> Any:
+    return Unfinished(trial) if trial.conclusion is None else trial.job.result(trial)

@@ -1,0 +1,84 @@
+"""Reading a .qwise file, and carrying on from it."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+from qwise.agents import as_agent, parse_value
+from qwise.base.archive import KIND, read_archive
+from qwise.base.errors import InputError
+from qwise.base.files import PathLike, refusing_damage
+from qwise.experiment.families import FAMILIES
+from qwise.experiment.job import Batch, Job, Trial
+from qwise.experiment.plan import Plan
+from qwise.experiment.saving import UsersAgent
+from qwise.model.saved import Tree, problem_from, problem_tree, same_tree
+
+
+class Saved(NamedTuple):
+    kind: str
+    trials: list[Trial]
+    details: dict[str, Any]
+
+
+def read_saved(path: PathLike) -> Saved:
+    tree = read_archive(path)
+    with refusing_damage(path, KIND):
+        problem = problem_from(tree["problem"])
+        return Saved(tree["kind"], [_trial(problem, t) for t in tree["trials"]], tree["details"])
+
+
+def _trial(problem: Any, tree: Tree) -> Trial:
+    saved = tree["agent"]
+    text = saved["full_text"]
+    agent = as_agent(parse_value(text)) if saved["built_in"] else UsersAgent(saved["text"], text)
+    job = FAMILIES[tree["family"]](problem, agent, Plan(**tree["plan"]))
+    batches = [Batch(**batch | {"runs": range(*batch["runs"])}) for batch in tree["batches"]]
+    return Trial(job, batches, tree["conclusion"], tree["failure"])
+
+
+def continued(saved: Trial, wanted: Job) -> Trial:
+    """A saved trial's work, as the start of a job that is the same but may be longer or wider."""
+    _refuse_differences(saved.job, wanted)
+    old, new = saved.job.plan, wanted.plan
+    job = dataclasses.replace(wanted, plan=old.followed_by(new))
+    if (old.budget, old.runs) == (new.budget, new.runs):
+        trial = dataclasses.replace(saved, job=job, batches=[*map(dataclasses.replace, saved.batches)])
+    else:
+        longer = {"best": {}, "done": 0.0} if new.budget > old.budget else {}
+        trial = Trial(job, [dataclasses.replace(batch, **longer) for batch in saved.batches])  # type: ignore[arg-type]
+    if not trial.finished:
+        fresh = job.begin(range(1))
+        for batch in trial.batches:
+            if not _fits(batch, fresh, job.in_python):
+                batch.state = {}  # so it is replayed
+    return trial
+
+
+def _fits(batch: Batch, fresh: dict[str, Any], may_have_grown: bool) -> bool:
+    """Whether compiled code, which checks nothing, can take this state."""
+    return batch.state.keys() == fresh.keys() and all(
+        array.dtype == fresh[name].dtype
+        and len(array) == len(batch.runs)
+        and (array.shape[1:] == fresh[name].shape[1:] or (may_have_grown and array.size > fresh[name].size))
+        for name, array in batch.state.items()
+    )
+
+
+def _refuse_differences(saved: Job, wanted: Job) -> None:
+    old, new = saved.plan, wanted.plan
+    fix = "Leave it out to go on with what was saved, or start afresh."
+    if wanted.agent.source(with_defaults=True) != saved.agent.source(with_defaults=True):
+        raise InputError(f"The saved agent is {saved.agent}, not {wanted.agent}. {fix}")
+    if wanted.problem is not saved.problem:
+        wanted.begin(range(1))  # which works out how observations are coded
+        trees = (problem_tree(job.problem) | {"name": ""} for job in (saved, wanted))
+        if not same_tree(*trees):
+            raise InputError(
+                f"{wanted.problem.name} ({wanted.problem.objective}) differs from the saved "
+                f"problem, {saved.problem.name} ({saved.problem.objective}). {fix}"
+            )
+    if (old.unit, old.seed) != (new.unit, new.seed) or new.budget < old.budget or new.runs < old.runs:
+        raise InputError(
+            f"The saved training is {old}, and cannot become {new}. {old.unit.capitalize()} and "
+            "runs are totals that can only grow, and the seed must stay."
+        )

@@ -1,0 +1,139 @@
+"""A policy's worth where there is no model: estimated on fresh episodes, with an interval."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from qwise.base.arrays import Floats
+from qwise.base.errors import InputError
+from qwise.base.statistics import Interval, mean_interval
+from qwise.base.summary import Summary, counted, figure
+from qwise.model.simulator import Simulator
+
+Actor = Callable[[Any, Any], Any]  # from an observation and its action mask, or None
+
+
+def actor_of(problem: Simulator, policy: Any, seed: int) -> Actor:
+    """A policy in any form, as a function of what the environment gives."""
+    rng = np.random.default_rng([seed, 1])
+    if isinstance(policy, str) and policy == "uniform":
+        space = problem.spaces[1]
+        space.seed(int(rng.integers(2**62)))
+        return lambda _, mask: space.sample() if mask is None else space.sample(np.int8(mask))
+    if callable(policy):
+        takes = inspect.signature(policy).parameters
+        fixed = {"rng": rng} if "rng" in takes else {}
+        if "mask" in takes:
+            return lambda observation, mask: policy(observation, mask=mask, **fixed)
+        return lambda observation, _: policy(observation, **fixed)
+    if not isinstance(policy, Mapping):
+        raise InputError("With no model, a policy must be a function, a mapping or 'uniform'.")
+    by_position = {problem.states.locate(state): action for state, action in policy.items()}
+
+    def look_up(observation: Any, _: Any) -> Any:
+        position = problem.coding.position(observation)
+        if position not in by_position:
+            raise InputError(f"The policy has no action for state {problem.states[position]!r}.")
+        action = by_position[position]
+        if isinstance(action, Mapping):
+            action = list(action)[rng.choice(len(action), p=list(action.values()))]
+        return problem.actions[problem.actions.locate(action)]
+
+    return look_up
+
+
+def play(problem: Simulator, actor: Actor, seed: int, episodes: int, steps: int = 0) -> Floats:
+    """A row for each episode, until there are this many and they hold this many steps.
+
+    The columns are the discounted return, the return, the length, whether it terminated, and its
+    last and largest reward.
+    """
+    rows: list[tuple[float, ...]] = []
+    with problem.new_env() as env:
+        while len(rows) < episodes or steps > 0:
+            observation, info = env.reset(seed=None if rows else seed)
+            rewards: list[float] = []
+            ended = cut = False
+            while not (ended or cut or len(rewards) == problem.episode_limit):
+                action = actor(observation, info.get("action_mask"))
+                observation, reward, ended, cut, info = env.step(action)
+                rewards.append(float(reward))
+            value = sum(reward * problem.discount**step for step, reward in enumerate(rewards))
+            rows.append((value, sum(rewards), len(rewards), ended, rewards[-1], max(rewards)))
+            steps -= len(rewards)
+    return np.array(rows, np.float64)
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Estimate(Summary):
+    """What a policy earned on fresh episodes, within the time limit. There is no gap."""
+
+    problem: Simulator
+    episodes: Floats
+    gap = optimal_value = None
+
+    @property
+    def interval(self) -> Interval:
+        return mean_interval(self.episodes[:, 0])
+
+    @property
+    def value(self) -> float:
+        return self.interval.value
+
+    @property
+    def mean_return(self) -> float:
+        return float(self.episodes[:, 1].mean())
+
+    @property
+    def std_return(self) -> float:
+        return float(self.episodes[:, 1].std())
+
+    @property
+    def mean_steps(self) -> float:
+        return float(self.episodes[:, 2].mean())
+
+    @property
+    def std_steps(self) -> float:
+        return float(self.episodes[:, 2].std())
+
+    @property
+    def truncated_rate(self) -> float:
+        return 1 - float(self.episodes[:, 3].mean())
+
+    @property
+    def success_rate(self) -> float:
+        """The share that ended on a positive reward or, if none was ever seen, that ended."""
+        ended, last, largest = self.episodes[:, 3:].T
+        gains = largest.max() > 0 and not self.problem.objective.minimize
+        return float((ended * (last > 0 if gains else 1)).mean())
+
+    def headline(self) -> str:
+        return f"A policy on {self.problem.name}, over {counted(len(self.episodes), 'fresh episode')}"
+
+    def facts(self) -> dict[str, str]:
+        return self.problem.facts() | {
+            "estimated value": str(self.interval),
+            "return": str(mean_interval(self.episodes[:, 1])),
+            "steps": f"{figure(self.mean_steps)} (standard deviation {figure(self.std_steps, 3)})",
+            "cut short": f"{self.truncated_rate:.0%} of episodes",
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        names = "gap optimal_value mean_return std_return mean_steps std_steps success_rate"
+        return {
+            "problem": self.problem.name,
+            "objective": str(self.problem.objective),
+            "episodes": len(self.episodes),
+            **self.interval._asdict(),
+            **{name: getattr(self, name) for name in [*names.split(), "truncated_rate"]},
+        }
+
+    def to_frame(self) -> Any:
+        """A row for each episode."""
+        import polars as pl
+
+        frame = pl.DataFrame(self.episodes[:, :4], ["value", "return", "steps", "terminated"], orient="row")
+        return frame.cast({"steps": pl.Int64, "terminated": pl.Boolean})

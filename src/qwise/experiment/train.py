@@ -1,0 +1,86 @@
+"""`train`: many seeded runs of one agent."""
+
+import os
+from typing import Any
+
+from qwise.agents import as_agent
+from qwise.base.errors import InputError, SolveError
+from qwise.base.files import PathLike
+from qwise.experiment.driver import drive
+from qwise.experiment.families import new_trial
+from qwise.experiment.job import Trial
+from qwise.experiment.resuming import continued, read_saved
+from qwise.experiment.outcome import Outcome, outcome_of
+from qwise.experiment.saving import saver
+from qwise.problems.load import load
+
+
+def train(
+    problem: Any = None,
+    agent: Any = None,
+    *,
+    steps: int | None = None,
+    episodes: int | None = None,
+    runs: int | None = None,
+    seed: int | None = None,
+    checkpoints: int | None = None,
+    threads: int | None = None,
+    executor: Any = None,
+    save: PathLike | None = None,
+    resume: PathLike | Outcome | None = None,
+    progress: bool = True,
+) -> Any:
+    """Train an agent (Q-learning by default) over many runs, and grade each run's greedy policy.
+
+    `steps` or `episodes` is the budget of one run. Run `i` depends on `seed` (0 by default) and `i`
+    alone. With `save`, the file is written as training goes on, and on Ctrl-C. `resume` finishes a
+    saved training, in place, or takes it to a larger total; whatever is left out is as it was saved.
+
+    >>> result = train("maze", steps=20_000, runs=10)
+    >>> float(result.gap.max())
+    0.0
+    """
+    if resume is None:
+        if problem is None:
+            raise InputError("Name a problem to train on, or a saved training to resume.")
+        agent = as_agent("q-learning" if agent is None else agent)
+        trial = new_trial(load(problem), agent, steps, episodes, runs, seed, checkpoints)
+    else:
+        saved = _saved_trial(resume)
+        job, plan = saved.job, saved.job.plan
+        if steps is None and episodes is None:
+            steps, episodes = (plan.budget, None) if plan.unit == "steps" else (None, plan.budget)
+        wanted = new_trial(
+            _problem_again(job.problem) if problem is None else load(problem),
+            job.agent if agent is None else as_agent(agent),
+            steps,
+            episodes,
+            plan.runs if runs is None else runs,
+            plan.seed if seed is None else seed,
+            checkpoints,
+        )
+        trial = continued(saved, wanted.job)
+        if save is None and not saved.finished and not isinstance(resume, Outcome):
+            save = resume
+    keep = saver(save, "training", [trial])
+    drive([trial], threads=threads, executor=executor, progress=progress, save=keep)
+    if trial.failure:
+        raise SolveError(trial.failure)
+    return outcome_of(trial)
+
+
+def _saved_trial(resume: Any) -> Trial:
+    if isinstance(resume, Outcome):
+        return resume.trial
+    if not isinstance(resume, str | os.PathLike):
+        raise InputError(f"resume must be a path or a result of train, not {resume!r}.")
+    saved = read_saved(resume)
+    if saved.kind != "training":
+        raise InputError(f"{resume} holds a {saved.kind}, which train cannot resume.")
+    return saved.trials[0]
+
+
+def _problem_again(problem: Any) -> Any:
+    if getattr(problem, "make", True) is None:
+        raise InputError(f"A saved file holds no code. To resume, pass {problem.name} again.")
+    return problem

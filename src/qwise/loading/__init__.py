@@ -1,1 +1,0 @@
-"""From names, paths and AGENT strings to objects."""
