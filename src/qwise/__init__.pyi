@@ -1,11 +1,6 @@
+from . import plot as plot
 from .base.errors import InputError as InputError
 from .base.errors import SolveError as SolveError
-from .model.labels import END as END
-from .model.mdp import MDP as MDP
-from .model.policy import Policy as Policy
-from .planning.solve import solve as solve
-from .problems.gridworld import gridworld as gridworld
-from .problems.load import load as load
 from .experiment.evaluate import evaluate as evaluate
 from .experiment.open import open as open
 from .experiment.train import train as train
@@ -13,6 +8,12 @@ from .explorers import UCB as UCB
 from .explorers import Boltzmann as Boltzmann
 from .explorers import EpsilonGreedy as EpsilonGreedy
 from .explorers import Explorer as Explorer
+from .model.labels import END as END
+from .model.mdp import MDP as MDP
+from .model.policy import Policy as Policy
+from .planning.solve import solve as solve
+from .problems.gridworld import gridworld as gridworld
+from .problems.load import load as load
 from .schedules import Adaptive as Adaptive
 from .schedules import ByVisits as ByVisits
 from .schedules import Constant as Constant

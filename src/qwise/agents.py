@@ -6,24 +6,19 @@ The text is parsed, never evaluated: it may hold only literals and calls of qwis
 import ast
 from typing import Any
 
-from qwise import explorers, schedules
 from qwise.base.errors import InputError, suggestion
 from qwise.base.parts import Part
 from qwise.base.user_code import is_users
+from qwise.explorers import UCB, Boltzmann, EpsilonGreedy
 from qwise.problems.python_files import load_object
+from qwise.schedules import Adaptive, ByVisits, Constant, Exponential, Linear, Stepwise
 from qwise.tabular import AGENTS as TABULAR
 
 AGENTS: dict[str, Any] = {kind.name: kind for kind in TABULAR}
+EXPLORERS = (EpsilonGreedy, Boltzmann, UCB)
+SCHEDULES = (Constant, Linear, Exponential, Stepwise, Adaptive, ByVisits)
 
-_PARTS: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (
-        *AGENTS.values(),
-        *(explorers.EpsilonGreedy, explorers.Boltzmann, explorers.UCB),
-        *(schedules.Constant, schedules.Linear, schedules.Exponential, schedules.Stepwise),
-        *(schedules.Adaptive, schedules.ByVisits),
-    )
-}
+_PARTS: dict[str, Any] = {k.__name__: k for k in (*AGENTS.values(), *EXPLORERS, *SCHEDULES)}
 
 
 def as_agent(given: Any) -> Any:
@@ -101,7 +96,10 @@ def is_built_in(part: Part) -> bool:
 def _paths(part: Part) -> list[str]:
     paths = []
     for name, value in part.settings().items():
-        paths += [name, *(f"{name}.{p}" for p in (_paths(value) if isinstance(value, Part) else ()))]
+        paths += [
+            name,
+            *(f"{name}.{p}" for p in (_paths(value) if isinstance(value, Part) else ())),
+        ]
     return paths
 
 

@@ -18,9 +18,10 @@ KIND = "a saved qwise result"
 
 def write_archive(path: PathLike, tree: dict[str, Any]) -> None:
     """Write JSON values and NumPy arrays, nested at will. An earlier file stays whole till done."""
-    with atomic_write(path) as temporary, zipfile.ZipFile(
-        temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=1
-    ) as archive:
+    with (
+        atomic_write(path) as temporary,
+        zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
 
         def store(array: Any) -> dict[str, str]:
             name = f"{len(archive.filelist)}.npy"

@@ -20,7 +20,9 @@ class Interval(NamedTuple):
     def __str__(self) -> str:
         if self.low == self.high or math.isnan(self.low):
             return figure(self.value)
-        return f"{figure(self.value)} (95% interval {figure(self.low, 4)} to {figure(self.high, 4)})"
+        return (
+            f"{figure(self.value)} (95% interval {figure(self.low, 4)} to {figure(self.high, 4)})"
+        )
 
 
 def mean_band(samples: NDArray[np.floating]) -> tuple[Floats, Floats, Floats]:

@@ -25,4 +25,4 @@ def uniform(stream: Stream) -> float:
     z = stream.state
     z = (z ^ (z >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> uint64(27))) * uint64(0x94D049BB133111EB)
-    return np.int64((z ^ (z >> uint64(31))) >> uint64(11)) * 2.0**-53  # type: ignore[no-any-return]
+    return np.int64((z ^ (z >> uint64(31))) >> uint64(11)) * 2.0**-53

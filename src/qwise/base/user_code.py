@@ -55,7 +55,7 @@ def _fingerprint(value: Any, callers: tuple[Any, ...]) -> Hashable:
 
 
 def _compilable(function: Any, callers: tuple[Any, ...]) -> Any:
-    """A copy of a function, and of the plain functions that it calls, that compiled code can call."""
+    """A copy of a function, and of the plain functions it calls, for compiled code to call."""
     callers, code = (*callers, function), function.__code__
     reads = {
         name: _compilable(value, callers) if _is_helper(value, callers) else value
@@ -68,7 +68,7 @@ def _compilable(function: Any, callers: tuple[Any, ...]) -> Any:
 
 
 def compile_error(parts: Iterable[object], error: Exception) -> InputError | None:
-    """Numba's long report cut down to the user's own line and the cause, if a user's part failed."""
+    """Numba's long report cut down to the line and the cause, if a user wrote a part."""
     methods = [
         member
         for part in parts

@@ -1,4 +1,4 @@
-"""Where tasks run. A lane takes one batch at a time, and each is a `concurrent.futures.Executor`."""
+"""Where tasks run. A lane is a `concurrent.futures.Executor` that takes one batch at a time."""
 
 import contextlib
 import math
@@ -141,7 +141,9 @@ def lanes_for(jobs: Sequence[Job], threads: int | None, executor: Any) -> Iterat
 
 def _cores() -> int:
     process = psutil.Process()
-    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
+    return (
+        len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
+    )
 
 
 def _can_be_sent(jobs: Sequence[Job]) -> bool:

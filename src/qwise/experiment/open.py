@@ -3,8 +3,8 @@
 from typing import Any
 
 from qwise.base.files import PathLike
-from qwise.experiment.resuming import read_saved
 from qwise.experiment.outcome import outcome_of
+from qwise.experiment.resuming import read_saved
 
 
 def open(path: PathLike) -> Any:

@@ -42,7 +42,9 @@ def continued(saved: Trial, wanted: Job) -> Trial:
     old, new = saved.job.plan, wanted.plan
     job = dataclasses.replace(wanted, plan=old.followed_by(new))
     if (old.budget, old.runs) == (new.budget, new.runs):
-        trial = dataclasses.replace(saved, job=job, batches=[*map(dataclasses.replace, saved.batches)])
+        trial = dataclasses.replace(
+            saved, job=job, batches=[*map(dataclasses.replace, saved.batches)]
+        )
     else:
         longer = {"best": {}, "done": 0.0} if new.budget > old.budget else {}
         trial = Trial(job, [dataclasses.replace(batch, **longer) for batch in saved.batches])  # type: ignore[arg-type]
@@ -59,7 +61,10 @@ def _fits(batch: Batch, fresh: dict[str, Any], may_have_grown: bool) -> bool:
     return batch.state.keys() == fresh.keys() and all(
         array.dtype == fresh[name].dtype
         and len(array) == len(batch.runs)
-        and (array.shape[1:] == fresh[name].shape[1:] or (may_have_grown and array.size > fresh[name].size))
+        and (
+            array.shape[1:] == fresh[name].shape[1:]
+            or (may_have_grown and array.size > fresh[name].size)
+        )
         for name, array in batch.state.items()
     )
 
@@ -77,7 +82,11 @@ def _refuse_differences(saved: Job, wanted: Job) -> None:
                 f"{wanted.problem.name} ({wanted.problem.objective}) differs from the saved "
                 f"problem, {saved.problem.name} ({saved.problem.objective}). {fix}"
             )
-    if (old.unit, old.seed) != (new.unit, new.seed) or new.budget < old.budget or new.runs < old.runs:
+    if (
+        (old.unit, old.seed) != (new.unit, new.seed)
+        or new.budget < old.budget
+        or new.runs < old.runs
+    ):
         raise InputError(
             f"The saved training is {old}, and cannot become {new}. {old.unit.capitalize()} and "
             "runs are totals that can only grow, and the seed must stay."

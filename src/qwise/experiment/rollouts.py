@@ -11,7 +11,9 @@ from qwise.base.arrays import Floats
 from qwise.base.errors import InputError
 from qwise.base.statistics import Interval, mean_interval
 from qwise.base.summary import Summary, counted, figure
+from qwise.model.policy import Policy
 from qwise.model.simulator import Simulator
+from qwise.tables.formats import is_table
 
 Actor = Callable[[Any, Any], Any]  # from an observation and its action mask, or None
 
@@ -23,6 +25,12 @@ def actor_of(problem: Simulator, policy: Any, seed: int) -> Actor:
         space = problem.spaces[1]
         space.seed(int(rng.integers(2**62)))
         return lambda _, mask: space.sample() if mask is None else space.sample(np.int8(mask))
+    if is_table(policy):
+        from qwise.model.policy_table import read_policy
+
+        policy = read_policy(problem, policy)  # type: ignore[arg-type]
+    if type(policy) is Policy:
+        policy = {state: chances for state in policy if (chances := policy.probabilities(state))}
     if callable(policy):
         takes = inspect.signature(policy).parameters
         fixed = {"rng": rng} if "rng" in takes else {}
@@ -111,7 +119,9 @@ class Estimate(Summary):
         return float((ended * (last > 0 if gains else 1)).mean())
 
     def headline(self) -> str:
-        return f"A policy on {self.problem.name}, over {counted(len(self.episodes), 'fresh episode')}"
+        return (
+            f"A policy on {self.problem.name}, over {counted(len(self.episodes), 'fresh episode')}"
+        )
 
     def facts(self) -> dict[str, str]:
         return self.problem.facts() | {
@@ -135,5 +145,7 @@ class Estimate(Summary):
         """A row for each episode."""
         import polars as pl
 
-        frame = pl.DataFrame(self.episodes[:, :4], ["value", "return", "steps", "terminated"], orient="row")
+        frame = pl.DataFrame(
+            self.episodes[:, :4], ["value", "return", "steps", "terminated"], orient="row"
+        )
         return frame.cast({"steps": pl.Int64, "terminated": pl.Boolean})

@@ -72,8 +72,17 @@ class SimulatorJob(TableJob):
     ) -> int | None:
         """Take `wanted` steps or episodes, time allowing. Return the state, or None if between."""
         problem, by_steps = self.problem, self.plan.unit == "steps"
-        position, sign, limit = problem.coding.position, problem.objective.sign, problem.episode_limit
-        first_action, act, learn, now = problem.actions[0], stepper.act, stepper.learn, time.monotonic
+        position, sign, limit = (
+            problem.coding.position,
+            problem.objective.sign,
+            problem.episode_limit,
+        )
+        first_action, act, learn, now = (
+            problem.actions[0],
+            stepper.act,
+            stepper.learn,
+            time.monotonic,
+        )
         while wanted:
             if state is None:
                 state = self._reset(env, stepper, None)
@@ -103,7 +112,9 @@ class SimulatorJob(TableJob):
         if not np.isfinite(batch.state["q"]).all():
             raise self.diverged()
         run = {name: array[0] for name, array in batch.state.items()}
-        episodes = self._play(run, self._seed(GRADING, batch.runs.start), LEAST_EPISODES, steps // 20)
+        episodes = self._play(
+            run, self._seed(GRADING, batch.runs.start), LEAST_EPISODES, steps // 20
+        )
         batch.records["values"][0, batch.reached] = episodes[:, 0].mean()
         self.add_frame(batch)
         batch.reached += 1

@@ -28,7 +28,9 @@ class TableJob(Job):
                 f"Agents learn discounted or total reward, but {self.problem.name} asks for the "
                 f"{self.problem.objective}. Give it a discount, or use solve."
             )
-        size = BYTES_PER_PAIR * len(self.problem.states) * len(self.problem.actions) * self.in_python
+        size = (
+            BYTES_PER_PAIR * len(self.problem.states) * len(self.problem.actions) * self.in_python
+        )
         checks.fits_in_memory("This table", size, "Use fewer bins.")
 
     def blank_records(self, runs: int) -> Arrays:

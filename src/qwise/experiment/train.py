@@ -9,8 +9,8 @@ from qwise.base.files import PathLike
 from qwise.experiment.driver import drive
 from qwise.experiment.families import new_trial
 from qwise.experiment.job import Trial
-from qwise.experiment.resuming import continued, read_saved
 from qwise.experiment.outcome import Outcome, outcome_of
+from qwise.experiment.resuming import continued, read_saved
 from qwise.experiment.saving import saver
 from qwise.problems.load import load
 
@@ -34,7 +34,7 @@ def train(
 
     `steps` or `episodes` is the budget of one run. Run `i` depends on `seed` (0 by default) and `i`
     alone. With `save`, the file is written as training goes on, and on Ctrl-C. `resume` finishes a
-    saved training, in place, or takes it to a larger total; whatever is left out is as it was saved.
+    saved training, in place, or takes it to a larger total; what is left out is as it was saved.
 
     >>> result = train("maze", steps=20_000, runs=10)
     >>> float(result.gap.max())

@@ -114,6 +114,8 @@ def _reached(mdp: MDP, taken: Bools) -> Bools:
     """The states that can be reached from the start through the pairs taken."""
     from scipy.sparse import csgraph, csr_array
 
+    if not isinstance(mdp, MDP):  # with no model, any state may be
+        return np.ones(len(mdp.states), bool)
     model = mdp.transitions
     pair = owners(model.first_outcome)
     edges = mdp.choices.pair_state[pair[taken[pair]]], model.next_state[taken[pair]]

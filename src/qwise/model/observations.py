@@ -50,7 +50,7 @@ class Coding:
         elif isinstance(space, spaces.MultiBinary) and len(space.shape) == 1:
             starts, sizes = [0] * space.shape[0], [2] * space.shape[0]
         else:
-            parts = space.spaces if isinstance(space, spaces.Tuple) else [space]
+            parts: Any = space.spaces if isinstance(space, spaces.Tuple) else [space]
             if not all(isinstance(part, spaces.Discrete) for part in parts):
                 raise InputError(
                     f"A table cannot hold the observations {space}. Wrap the environment so that "
@@ -68,14 +68,16 @@ class Coding:
         ranges = [None] * parts if ranges is None else ranges
         for name, given in ("bins", bins), ("ranges", ranges):
             if not hasattr(given, "__len__") or len(given) != parts:
-                raise InputError(f"{name} must have one entry for each of the {parts} observations.")
+                raise InputError(
+                    f"{name} must have one entry for each of the {parts} observations."
+                )
         spans = []
         for part, given in enumerate(ranges):
             span = (space.low[part], space.high[part]) if given is None else given
             if np.shape(span) != (2,) or not -UNBOUNDED < span[0] < span[1] < UNBOUNDED:
                 raise InputError(
-                    f"Observation {part} runs over {np.asarray(span).tolist()}, which cannot be cut "
-                    f"into bins. Give it a range: ranges=[(low, high), ...] (--ranges on the "
+                    f"Observation {part} runs over {np.asarray(span).tolist()}, which cannot be "
+                    f"cut into bins. Give it a range: ranges=[(low, high), ...] (--ranges on the "
                     f"command line) takes {parts} entries, with None to keep a finite one."
                 )
             spans.append([float(span[0]), float(span[1])])
@@ -128,7 +130,7 @@ class Coding:
 
         holder: gym.Env[Any, Any] = gym.Env()
         holder.observation_space = gym.spaces.Box(*np.array(self.ranges).T, dtype=np.float64)
-        wrapper = gym.wrappers.DiscretizeObservation(holder, tuple(self.sizes), multidiscrete=True)
+        wrapper: Any = gym.wrappers.DiscretizeObservation(holder, tuple(self.sizes), True)
         return lambda observation: np.asarray(wrapper.observation(observation)).tolist()
 
 

@@ -17,6 +17,7 @@ from qwise.model.simulator import Simulator
 from qwise.model.transitions import Draft, Transitions
 
 Tree = dict[str, Any]
+_SETTINGS = ("start", "time_limit", "goals", "final_values")
 _OUTCOMES = ("first_outcome", "probability", "next_state", "reward", "outcome_reward", "landing")
 
 
@@ -38,7 +39,7 @@ def problem_tree(problem: MDP | Simulator) -> Tree:
         "first_pair": problem.choices.first_pair,
         "pair_action": problem.choices.pair_action,
         **{name: getattr(problem.transitions, name) for name in _OUTCOMES},
-        **{n: getattr(problem, n) for n in ("start", "time_limit", "goals", "final_values")},
+        **{name: getattr(problem, name) for name in _SETTINGS},
         "grid": problem.grid and vars(problem.grid),
     }
 
@@ -62,14 +63,14 @@ def problem_from(tree: Tree) -> MDP | Simulator:
     return MDP(
         transitions,
         objective,
-        *(tree[name] for name in ("start", "time_limit", "goals", "final_values")),
-        grid and Grid(tuple(grid["rows"]), grid["cells"], tuple(map(tuple, grid["moves"]))),
-        tree["name"],
+        **{name: tree[name] for name in _SETTINGS},
+        grid=grid and Grid(tuple(grid["rows"]), grid["cells"], tuple(map(tuple, grid["moves"]))),
+        name=tree["name"],
     )
 
 
 def _validate(model: Transitions, start: Any) -> None:
-    """Compiled code trusts these arrays. They are kept as stored, since rescaling moves last bits."""
+    """Compiled code trusts these arrays. They stay as stored: rescaling would move last bits."""
     choices = model.choices
     indices = choices.first_pair, choices.pair_action, model.first_outcome, model.next_state
     if not (

@@ -33,7 +33,12 @@ class Simulator(Summary):
 
     @classmethod
     def of(
-        cls, make: Callable[[], "Env"], why_no_model: str, options: Options, bins: Bins, ranges: Ranges
+        cls,
+        make: Callable[[], "Env"],
+        why_no_model: str,
+        options: Options,
+        bins: Bins = None,
+        ranges: Ranges = None,
     ) -> "Simulator":
         from qwise.model.from_gymnasium import name_of, time_limit_of
 
@@ -53,14 +58,17 @@ class Simulator(Summary):
 
     def new_env(self) -> "Env":
         if self.make is None:
-            raise InputError(f"A saved result does not hold the code of {self.name}. Pass it again.")
+            raise InputError(
+                f"A saved result does not hold the code of {self.name}. Pass it again."
+            )
         return self.make()
 
     @functools.cached_property
     def spaces(self) -> tuple[Any, Any]:
         """The observation space and the action space."""
-        with self.new_env() as env:
-            return env.observation_space, env.action_space
+        env = self.new_env()
+        env.close()
+        return env.observation_space, env.action_space
 
     @functools.cached_property
     def coding(self) -> Coding:

@@ -16,7 +16,7 @@ from qwise.model.step_policy import StepPolicy
 from qwise.planning.iteration import METHODS, Answer, Settings, Sweep
 from qwise.planning.optimum import optimum, proved
 from qwise.planning.valued import Valued
-from qwise.problems.load import load
+from qwise.problems.load import load_model
 
 SWEEPS_SHOWN = 100  # and after these, only round numbers
 
@@ -60,7 +60,7 @@ def solve(
     method = checks.one_of("method", "automatic" if method is None else method, *METHODS)
     tolerance = None if tolerance is None else checks.positive("tolerance", tolerance, 1)
     max_sweeps = None if max_sweeps is None else checks.count("max_sweeps", max_sweeps)
-    mdp, teaching = load(problem), progress and method != "automatic"
+    mdp, teaching = load_model(problem), progress and method != "automatic"
     sweeps: list[Sweep] = []
 
     with progress_bar("Solving", progress and not teaching) as report:

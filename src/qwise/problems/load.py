@@ -1,20 +1,25 @@
 """`load`: a problem from whatever names it."""
 
+import functools
 import inspect
 import os
 from typing import Any, cast
 
+from qwise.base import checks
 from qwise.base.errors import InputError, suggestion
 from qwise.model.mdp import MDP, Options
+from qwise.model.simulator import Simulator, copier
 from qwise.problems import BUILT_IN, files, python_files
 from qwise.tables.formats import is_frame
 
 
-def load(problem: Any, **settings: Any) -> MDP:
+def load(problem: Any, **settings: Any) -> Any:
     """A built-in problem by name, a file, `file.py:name`, a Gymnasium id, or an object.
 
     `settings` are the options of every problem (`discount`, `start` and so on), and any others
-    that the problem takes, such as `columns` for a table and `goal` for a map.
+    that the problem takes, such as `columns` for a table, `goal` for a map, and `bins` and `ranges`
+    for continuous observations. An environment gives an `MDP` if it has a table that can be
+    trusted, and otherwise a `Simulator`.
 
     >>> load("maze", discount=0.9).discount
     0.9
@@ -33,7 +38,19 @@ def load(problem: Any, **settings: Any) -> MDP:
             return _from_python(os.fspath(problem), options, settings)
         if not isinstance(problem, str) or files.names_file(problem):
             return files.read_file(os.fspath(problem), options, settings)
-    return MDP.from_gymnasium(_environment(problem, settings), **options)
+    if isinstance(problem, Simulator):
+        if options or settings:
+            raise InputError(f"{problem.name} is already loaded. Load its environment again.")
+        return problem
+    return _from_environment(problem, options, settings)
+
+
+def load_model(problem: Any) -> MDP:
+    """`load`, for work that cannot be done by sampling."""
+    loaded = load(problem)
+    if not isinstance(loaded, MDP):
+        raise InputError(f"{loaded.why_no_model} Use train, which needs none.")
+    return loaded
 
 
 def _built_in(name: str, settings: dict[str, Any]) -> MDP:
@@ -41,33 +58,52 @@ def _built_in(name: str, settings: dict[str, Any]) -> MDP:
     return BUILT_IN[name](**settings).replace(name=name)
 
 
-def _from_python(text: str, options: Options, settings: dict[str, Any]) -> MDP:
+def _from_python(text: str, options: Options, settings: dict[str, Any]) -> Any:
     """A problem, or a function or class that makes one from the settings."""
     found = python_files.load_object(text)
     with python_files.blaming_file(text):
-        return (
-            load(found(**settings), **options)
-            if callable(found)
-            else load(found, **options, **settings)
-        )
+        return load(found, **options, **settings)
 
 
-def _environment(problem: Any, settings: dict[str, Any]) -> Any:
-    import gymnasium as gym
-
-    from qwise.model.from_gymnasium import make
-
-    if isinstance(problem, gym.Env):
-        for setting in settings:
-            raise InputError(f"An environment that is already made takes no setting {setting!r}.")
-        return problem
-    if not isinstance(problem, str):
+def _from_environment(problem: Any, options: Options, settings: dict[str, Any]) -> Any:
+    """From a Gymnasium id, an environment, or a function that makes any kind of problem."""
+    coding = {name: settings.pop(name) for name in ("bins", "ranges") if name in settings}
+    if callable(problem):
+        make = functools.partial(problem, **settings)
+    elif isinstance(problem, str):
+        _refuse_unknown_id(problem)
+        limit = options.get("time_limit")
+        limits = {} if limit is None else {"max_episode_steps": checks.count("time_limit", limit)}
+        make = functools.partial(_gymnasium().make, problem, **limits | settings)
+    else:
+        files.check_settings("An environment that is already made", settings, [])
+        make = None
+    made = problem if make is None else make()
+    if not hasattr(made, "observation_space"):
+        if make is not None:
+            return load(made, **options, **coding)
         raise InputError(
             f"A {type(problem).__name__} is not a problem. Give a name, a path, a frame, "
             "an MDP or an environment."
         )
-    families = {env_id.rsplit("-v", 1)[0] for env_id in gym.registry}
-    if problem.rsplit("-v", 1)[0] not in families:
-        hint = suggestion(problem, [*BUILT_IN, *gym.registry]) or " See `qwise list`."
-        raise InputError(f"{problem!r} is not a built-in problem, a file or a Gymnasium id.{hint}")
-    return make(problem, **settings)
+    try:
+        model = MDP.from_gymnasium(made, **options)
+    except _gymnasium().NoTable as refusal:
+        return Simulator.of(make or copier(made), str(refusal), options, **coding)
+    files.check_settings(model.name, coding, [])
+    return model
+
+
+def _gymnasium() -> Any:
+    from qwise.model import from_gymnasium  # slow to import, and most problems do without
+
+    return from_gymnasium
+
+
+def _refuse_unknown_id(name: str) -> None:
+    from gymnasium import registry
+
+    families = {env_id.rsplit("-v", 1)[0] for env_id in registry}
+    if ":" not in name and name.rsplit("-v", 1)[0] not in families:
+        hint = suggestion(name, [*BUILT_IN, *registry]) or " See `qwise list`."
+        raise InputError(f"{name!r} is not a built-in problem, a file or a Gymnasium id.{hint}")

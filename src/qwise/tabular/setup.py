@@ -103,8 +103,10 @@ class Setup(NamedTuple):
     def frame(self, run: State, states: Ints) -> Any:
         """One run's value, greedy action and visits in some states, with shape (1, 3, states)."""
         first, pairs = take_rows(self.choices.first_pair, states)
-        some = Choices(self.choices.states, self.choices.actions, first, self.choices.pair_action[pairs])
-        part = {name: run[name][pairs] for name in ("q", "legal") if name in run}
+        some = Choices(
+            self.choices.states, self.choices.actions, first, self.choices.pair_action[pairs]
+        )
+        part: State = {name: run[name][pairs] for name in ("q", "legal") if name in run}
         if MEMORY + "critic" in run:
             part[MEMORY + "critic"] = run[MEMORY + "critic"][states]
         policy, values, _ = self._replace(choices=some).estimates(part)

@@ -77,11 +77,13 @@ class Stepper:
         """Allow only the marked actions in a state, until it is given another mask."""
         mask = np.asarray(mask, bool)
         if mask.shape != (self.width,):
-            raise InputError(f"An action mask must have one entry for each of {self.width} actions.")
+            raise InputError(
+                f"An action mask must have one entry for each of {self.width} actions."
+            )
         if not any(mask.tolist()):
             raise InputError(
-                f"No action is legal in state {self.setup.choices.states[state]!r}, but the episode "
-                "has not terminated. Allow an action there, or mark the step as terminated."
+                f"No action is legal in state {self.setup.choices.states[state]!r}, but the "
+                "episode has not terminated. Allow an action there, or mark the step as terminated."
             )
         self.legal[state] = mask
 

@@ -1,0 +1,61 @@
+"""The commands that train one agent: demo and train."""
+
+import qwise as qw
+from qwise.base.errors import InputError
+from qwise.base.progress import announce
+from qwise.cli.options import (
+    OUTPUT,
+    PROBLEM,
+    TRAINING,
+    OutputOptions,
+    ProblemName,
+    ProblemOptions,
+    TrainingOptions,
+)
+from qwise.cli.output import check, show
+
+
+def demo(*, plot: str = "qwise-demo.png", out: str | None = None, json: bool = False) -> None:
+    """Watch Q-learning learn a maze 100 times, and see how close it gets.
+
+    Args:
+        plot: Where the picture goes. The default is qwise-demo.png.
+        out: Write the policy as a table.
+        json: Print one JSON object in place of the summary.
+    """
+    output = OutputOptions(json=json, out=out, plot=plot)
+    check(output)
+    epsilon = qw.Exponential(0.3, rate=0.995, floor=0.01, per="episode")
+    agent = qw.QLearning(step_size=0.1, explore=qw.EpsilonGreedy(epsilon))
+    show(qw.train("maze", agent, episodes=500, runs=100), output)
+    announce(f"\nThe picture is in {plot}. Next, try: qwise train Taxi-v4")
+
+
+def train(
+    problem: ProblemName = "",
+    /,
+    *,
+    agent: str | None = None,
+    runs_out: str | None = None,
+    training: TrainingOptions = TRAINING,
+    options: ProblemOptions = PROBLEM,
+    output: OutputOptions = OUTPUT,
+) -> None:
+    """Train an agent over many runs, and grade each against the optimum.
+
+    Args:
+        agent: A name from `qwise list`, or file.py:Name, with any settings:
+            "sarsa:step_size=0.5,explore=UCB(2)". The default is q-learning.
+        runs_out: Write a table with a row for each run.
+    """
+    from qwise.tables.write import check_table_path, write_table
+
+    check(output)
+    if runs_out:
+        check_table_path(runs_out)
+    if not problem and training.resume and options.given():
+        raise InputError("Name the problem too, or leave its options out to use the saved one.")
+    result = qw.train(options.load(problem) if problem else None, agent, **vars(training))
+    show(result, output)
+    if runs_out:
+        write_table(result.to_frame(), runs_out)

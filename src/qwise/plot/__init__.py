@@ -1,0 +1,8 @@
+"""Matplotlib figures of results. Each function returns its figure, and most can draw on an `ax`."""
+
+from qwise.plot.figures import save
+from qwise.plot.learning import curves, exploration, gap, near, returns, steps
+from qwise.plot.maps import grid
+from qwise.plot.overviews import overview
+
+__all__ = ["curves", "exploration", "gap", "grid", "near", "overview", "returns", "save", "steps"]

@@ -1,0 +1,105 @@
+"""Learning curves. Each takes one result, or a mapping from names to results."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter
+
+from qwise.base.errors import InputError
+from qwise.base.statistics import mean_band
+from qwise.plot.figures import COLOURS, DASHES, figure_of, finish, panels, plain
+
+Band = tuple[Any, Any, Any, Any]  # where, the line, and the band's lower and upper edges
+
+
+def named(results: Any) -> Mapping[str, Any]:
+    several = results if isinstance(results, Mapping) else {"": results}
+    for result in several.values():
+        if not hasattr(result, "curves"):
+            raise InputError(f"A {type(result).__name__} has no learning curves. Plot a training.")
+    return several
+
+
+def draw_bands(
+    results: Any, band_of: Callable[[Any], Band], title: str, ax: Axes | None = None
+) -> Any:
+    ax, several = ax or panels()[0], named(results)
+    lines = []
+    for i, result in enumerate(several.values()):
+        at, line, low, high = band_of(result)
+        shown, colour = np.isfinite(line), COLOURS[i % len(COLOURS)]
+        style = {"linestyle": DASHES[i % len(DASHES)], "marker": "o" if shown.sum() < 5 else ""}
+        lines += ax.plot(at[shown], line[shown], color=colour, **style)  # type: ignore[arg-type]
+        ax.fill_between(at[shown], low[shown], high[shown], color=colour, alpha=0.2, linewidth=0)
+    if list(several) != [""]:
+        ax.legend(lines, map(plain, several), fontsize=8, frameon=False)
+    ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    ax.set_xlim(0, result.plan.budget * 1.02)
+    ax.grid(alpha=0.25)
+    return finish(ax, title, result.plan.unit)
+
+
+def _first(results: Any) -> Any:
+    return next(iter(named(results).values()))
+
+
+def returns(results: Any, ax: Axes | None = None) -> Any:
+    """The return of an episode while learning: the mean over runs and its 95% interval."""
+    noun = "Cost" if _first(results).problem.objective.minimize else "Return"
+    title = f"{noun} of an episode while learning"
+    return draw_bands(results, lambda r: (r.curves.at, *mean_band(r.curves.returns)), title, ax)
+
+
+def steps(results: Any, ax: Axes | None = None) -> Any:
+    """The length of an episode while learning."""
+    title = "Steps in an episode"
+    return draw_bands(results, lambda r: (r.curves.at, *mean_band(r.curves.lengths)), title, ax)
+
+
+def exploration(results: Any, ax: Axes | None = None) -> Any:
+    """Epsilon, the temperature or c, as it was used."""
+    explorers = (getattr(r.agent, "explore", None) for r in named(results).values())
+    levels = {explorer.setting_names()[0] if explorer else "" for explorer in explorers}
+    title = (
+        f"Exploration ({levels.pop()})" if len(levels) == 1 and "" not in levels else "Exploration"
+    )
+    return draw_bands(results, lambda r: (r.curves.at, *mean_band(r.curves.exploration)), title, ax)
+
+
+def gap(results: Any, ax: Axes | None = None) -> Any:
+    """The exact gap of the greedy policy: the mean, or where some are infinite the median."""
+    if not _first(results).exact:
+        raise InputError(f"{_first(results).problem.name} has no model, and so no gap.")
+    endless = any(np.isinf(r.gap_history).any() for r in named(results).values())
+
+    def band(result: Any) -> Band:
+        if endless:
+            quartiles = np.quantile(result.gap_history, (0.5, 0.25, 0.75), axis=0, method="nearest")
+            return result.checkpoints, *quartiles
+        mean, low, high = mean_band(result.gap_history)
+        return result.checkpoints, mean, np.maximum(low, 0), high
+
+    title = "Gap to the optimum" + (" (median, quartiles)" if endless else "")
+    return draw_bands(results, band, title, ax)
+
+
+def near(results: Any, ax: Axes | None = None) -> Any:
+    """The share of runs whose greedy policy is within 2% of the optimum."""
+    from qwise.base.statistics import share_interval
+
+    def band(result: Any) -> Band:
+        shares = [share_interval(int(n), result.plan.runs) for n in result.near_history.sum(axis=0)]
+        return result.checkpoints, *(100 * np.array(shares).T)
+
+    return draw_bands(results, band, "Runs within 2% of the optimum (%)", ax)
+
+
+def curves(results: Any) -> Any:
+    """Return, steps, exploration and, where there is a model, the gap."""
+    drawings = [returns, steps, exploration, *([gap] if _first(results).exact else [])]
+    axes = panels(2, 2) if len(drawings) == 4 else panels(1, 3)
+    for draw, ax in zip(drawings, axes, strict=True):
+        draw(results, ax)
+    return figure_of(axes[0])
