@@ -53,7 +53,7 @@ def solve(
         method: value-iteration or policy-iteration, shown sweep by sweep. The default picks.
         max_sweeps: Give up with an error after this many sweeps.
     """
-    check(output)
+    check(output, problem, options.start)
     loaded = options.load(problem)
     show(qw.solve(loaded, tolerance=tolerance, method=method, max_sweeps=max_sweeps), output)
 
@@ -75,5 +75,5 @@ def evaluate(
         episodes: With no model, how many to play. The default is 1,000.
         seed: Picks the sample path or, with no model, the episodes.
     """
-    check(output)
+    check(output, problem, policy, options.start)
     show(qw.evaluate(options.load(problem), policy, episodes=episodes, seed=seed), output)

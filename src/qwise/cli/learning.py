@@ -48,11 +48,9 @@ def train(
             "sarsa:step_size=0.5,explore=UCB(2)". The default is q-learning.
         runs_out: Write a table with a row for each run.
     """
-    from qwise.tables.write import check_table_path, write_table
+    from qwise.tables.write import write_table
 
-    check(output)
-    if runs_out:
-        check_table_path(runs_out)
+    check(output, problem, options.start, also_writes=runs_out)
     if not problem and training.resume and options.given():
         raise InputError("Name the problem too, or leave its options out to use the saved one.")
     result = qw.train(options.load(problem) if problem else None, agent, **vars(training))

@@ -90,6 +90,10 @@ class OutputOptions:
     "Print one JSON object in place of the summary."
     out: str | None = None
     "Write the policy as a table: .csv, .tsv, .parquet or .xlsx."
+    out_values: str | None = None
+    "Write the value of each state as a table."
+    out_q: str | None = None
+    "Write the value of each action in each state as a table."
     plot: str | None = None
     "Draw the result: .png, .svg or .pdf."
 

@@ -2,17 +2,25 @@
 
 import json
 import math
+import os
 from typing import Any
 
+from qwise.base.errors import InputError
 from qwise.cli.options import OutputOptions
 
 
-def check(output: OutputOptions) -> None:
-    """Refuse, before the work, a file that could not be written after it."""
-    if output.out:
+def check(output: OutputOptions, *reads: str | None, also_writes: str | None = None) -> None:
+    """Refuse, before the work, a file that could not be written, or would replace one in use."""
+    from qwise.tables.formats import split_sheet
+
+    in_use = {os.path.realpath(split_sheet(path)[0]) for path in reads if path}
+    for path in filter(None, (output.out, output.out_values, output.out_q, also_writes)):
         from qwise.tables.write import check_table_path
 
-        check_table_path(output.out)
+        check_table_path(path)
+        if os.path.realpath(path) in in_use:
+            raise InputError(f"This command already reads or writes {path}. Choose another name.")
+        in_use.add(os.path.realpath(path))
     if output.plot:
         from qwise.plot.figures import check_picture_path
 
@@ -25,10 +33,24 @@ def show(result: Any, output: OutputOptions) -> None:
         from qwise.tables.write import write_table
 
         write_table(getattr(result, "policy_frame", result.to_frame)(), output.out)
+    if output.out_values or output.out_q:
+        _write_values(result, output)
     if output.plot:
         from qwise import plot
 
         plot.save(plot.overview(result), output.plot)
+
+
+def _write_values(result: Any, output: OutputOptions) -> None:
+    from qwise.model.frames import q_frame, value_frame
+    from qwise.tables.write import write_table
+
+    if not hasattr(result, "q"):
+        raise InputError("This result has no values by state. Leave out --out-values and --out-q.")
+    if output.out_values:
+        write_table(value_frame(result.values), output.out_values)
+    if output.out_q:
+        write_table(q_frame(result.q), output.out_q)
 
 
 def _strict(value: Any) -> Any:

@@ -10,6 +10,7 @@ from qwise.model.as_policy import as_policy
 from qwise.model.mdp import MDP
 from qwise.planning.evaluate import evaluate_exactly
 from qwise.problems.load import load
+from qwise.tables.formats import is_frame
 
 
 def evaluate(problem: Any, policy: Any, *, episodes: int = 1000, seed: int = 0) -> Any:
@@ -24,7 +25,7 @@ def evaluate(problem: Any, policy: Any, *, episodes: int = 1000, seed: int = 0) 
     problem = load(problem)
     if isinstance(policy, str | os.PathLike) and os.fspath(policy).lower().endswith(".qwise"):
         policy = open(policy)
-    policy = getattr(policy, "policy", policy)
+    policy = policy if is_frame(policy) else getattr(policy, "policy", policy)
     if isinstance(problem, MDP):
         return evaluate_exactly(problem, as_policy(problem, policy), seed=seed)
     seed, episodes = checks.count("seed", seed, 0), checks.count("episodes", episodes)

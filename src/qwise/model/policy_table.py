@@ -7,14 +7,16 @@ import numpy as np
 
 from qwise.base.arrays import Ints, row_sums
 from qwise.base.errors import InputError, several
+from qwise.base.summary import counted
 from qwise.model import fields
 from qwise.model.as_policy import policy_from_weights
 from qwise.model.choices import Choices
 from qwise.model.mdp import MDP
 from qwise.model.policy import Policy
+from qwise.model.step_policy import StepPolicy
 from qwise.model.table_labels import positions_in
 from qwise.model.transitions import SUM_TOLERANCE
-from qwise.tables.header import Columns
+from qwise.tables.header import Columns, Field
 from qwise.tables.read import read_table
 from qwise.tables.table import Fault, Table
 
@@ -31,12 +33,14 @@ FIELDS = {
         required=False,
         may_be_empty=True,
     ),
+    "step": Field("number", required=False),
 }
 
 
 def read_policy(mdp: MDP, source: Any, columns: Columns = None) -> Policy:
     """Read a file or a frame with `state`, `action` and, if the policy is random, `probability`.
 
+    With a horizon it may have `step` too.
     Rows for terminal states are passed over. A state may be left out if it cannot matter.
     """
     table, choices = read_table(source, FIELDS, columns), mdp.choices
@@ -60,18 +64,41 @@ def read_policy(mdp: MDP, source: Any, columns: Columns = None) -> Policy:
             lambda _: "The cell is empty. Write the action's chance.",
         ),
     )
-    taken = named & (pair >= 0)
-    weights = np.bincount(pair[taken], chance[taken], choices.pairs).astype(np.float64)
-    if "probability" not in table.numbers:
-        weights = np.minimum(weights, 1)  # saying the same twice is harmless
-    sums = row_sums(weights, choices.first_pair)
-    off = np.flatnonzero((sums != 0) & (np.abs(sums - 1) > SUM_TOLERANCE))
-    if len(off):
-        raise several((_bad_sum(table, state == s, mdp.states[s], sums[s]) for s in off), len(off))
-    try:
-        return policy_from_weights(mdp, weights)
-    except InputError as error:
-        raise InputError(f"{table.cells.source}: {error}") from None
+    taken = np.flatnonzero(named & (pair >= 0))
+
+    def policy_of(rows: Ints, step: int | None = None) -> Policy:
+        weights = np.bincount(pair[rows], chance[rows], choices.pairs).astype(np.float64)
+        if "probability" not in table.numbers:
+            weights = np.minimum(weights, 1)  # saying the same twice is harmless
+        sums = row_sums(weights, choices.first_pair)
+        off = np.flatnonzero((sums != 0) & (np.abs(sums - 1) > SUM_TOLERANCE))
+        if len(off):
+            faults = (_bad_sum(table, rows[state[rows] == s], mdp.states[s], sums[s]) for s in off)
+            raise several(faults, len(off))
+        try:
+            if step is not None:  # other steps may lead where this one alone would not
+                for s in np.flatnonzero((sums == 0) & (np.diff(choices.first_pair) > 1)):
+                    raise InputError(f"Step {step} has no action for {mdp.states[s]!r}. Add one.")
+            return policy_from_weights(mdp, weights)
+        except InputError as error:
+            raise InputError(f"{table.cells.source}: {error}") from None
+
+    if "step" not in table.numbers:
+        return policy_of(taken)
+    steps = _by_step(table, taken, mdp.objective.horizon)
+    return StepPolicy([policy_of(rows, step) for step, rows in enumerate(steps)])
+
+
+def _by_step(table: Table, rows: Ints, horizon: int | None) -> list[Ints]:
+    rows = rows[np.argsort(table.numbers["step"][rows], kind="stable")]
+    steps, begins = np.unique(table.numbers["step"][rows], return_index=True)
+    if len(steps) != horizon or (steps != np.arange(len(steps))).any():
+        has = "no horizon" if horizon is None else f"the steps 0 to {horizon - 1}"
+        raise InputError(
+            f"{table.cells.source} has a policy for {counted(len(steps), 'step')}, and the problem "
+            f"has {has}. Give the horizon that it was made for, with steps counted from 0."
+        )
+    return np.split(rows, begins[1:])
 
 
 def _pairs(choices: Choices, state: Ints, action: Ints) -> Ints:
@@ -82,8 +109,8 @@ def _pairs(choices: Choices, state: Ints, action: Ints) -> Ints:
     return np.where((legal[pair] == asked) & (action >= 0), pair, -1)
 
 
-def _bad_sum(table: Table, rows: Any, state: object, total: float) -> str:
-    place = table.place(np.flatnonzero(rows))
+def _bad_sum(table: Table, rows: Ints, state: object, total: float) -> str:
+    place = table.place(rows)
     if "probability" in table.numbers:
         return f"{place}: The chances in state {state!r} sum to {total:.6g}, not 1. Rescale them."
     return f"{place}: State {state!r} has several actions. Keep one, or add a column 'probability'."

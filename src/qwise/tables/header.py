@@ -93,7 +93,7 @@ class Wanted:
         """A mistyped heading must not make an optional column vanish."""
         unused = {_key(cell): cell for n, cell in enumerate(header) if n not in found.values()}
         for name in self.fields.keys() - found.keys():
-            for near in difflib.get_close_matches(_key(name), unused, n=1, cutoff=0.85):
+            for near in difflib.get_close_matches(_key(name), unused, n=1, cutoff=0.9):
                 raise InputError(
                     f"{source} has a column {unused[near]!r}. Did you mean {name!r}? "
                     "Correct it, or give it a name less alike."
