@@ -1,6 +1,7 @@
 from . import plot as plot
 from .base.errors import InputError as InputError
 from .base.errors import SolveError as SolveError
+from .experiment.compare import compare as compare
 from .experiment.evaluate import evaluate as evaluate
 from .experiment.open import open as open
 from .experiment.train import train as train

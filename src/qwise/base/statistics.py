@@ -24,8 +24,36 @@ class Interval(NamedTuple):
             f"{figure(self.value)} (95% interval {figure(self.low, 4)} to {figure(self.high, 4)})"
         )
 
+    def brief(self) -> tuple[str, str]:
+        """The figure and its interval, as two cells of a table."""
+        wide = self.low < self.high
+        return self.text(self.value), f"{self.text(self.low)} to {self.text(self.high)}" * wide
 
-def mean_band(samples: NDArray[np.floating]) -> tuple[Floats, Floats, Floats]:
+    def text(self, number: float) -> str:
+        return "none" if math.isnan(number) else figure(number, 4)
+
+
+class Share(Interval):
+    def text(self, number: float) -> str:
+        return f"{100 * number:.3g}%"
+
+
+class Median(Interval):
+    def brief(self) -> tuple[str, str]:
+        value, interval = super().brief()
+        return f"median {value}", interval
+
+
+class Wait(Median):
+    """How long until something happens, which it may not have."""
+
+    def text(self, number: float) -> str:
+        return "never" if number == math.inf else super().text(max(number, 0))
+
+
+def mean_band(
+    samples: NDArray[np.floating], confidence: float = CONFIDENCE
+) -> tuple[Floats, Floats, Floats]:
     """The mean down each column and its Student-t interval. NaN entries are left out."""
     from scipy.special import stdtrit
 
@@ -34,14 +62,29 @@ def mean_band(samples: NDArray[np.floating]) -> tuple[Floats, Floats, Floats]:
     with np.errstate(all="ignore"):  # too few or infinite samples give NaN, as they should
         mean = samples.sum(axis=0, where=present, dtype=np.float64) / count
         squares = np.square(samples - mean).sum(axis=0, where=present)
-        reach = stdtrit(count - 1, (1 + CONFIDENCE) / 2) * np.sqrt(squares / (count - 1) / count)
+        reach = stdtrit(count - 1, (1 + confidence) / 2) * np.sqrt(squares / (count - 1) / count)
         return mean, mean - reach, mean + reach
 
 
-def mean_interval(samples: Floats) -> Interval:
+def mean_interval(samples: Floats, confidence: float = CONFIDENCE) -> Interval:
     if len(samples) > 1 and samples.min() == samples.max():
         return Interval(*[float(samples[0])] * 3)
-    return Interval(*map(float, mean_band(samples)))
+    return Interval(*map(float, mean_band(samples, confidence)))
+
+
+def median_interval(samples: Floats, confidence: float = CONFIDENCE) -> Median:
+    """The median and the interval that the sign test gives it. Samples may be infinite."""
+    from scipy.special import bdtr
+
+    count, ordered = len(samples), [-math.inf, *np.sort(samples).tolist(), math.inf]
+    outside = int((2 * bdtr(np.arange(count // 2), count, 0.5) <= 1 - confidence).sum())
+    middle = (ordered[(count + 1) // 2] + ordered[count // 2 + 1]) / 2
+    return Median(0.0 if math.isnan(middle) else middle, ordered[outside], ordered[-1 - outside])
+
+
+def typical(samples: Floats) -> Interval:
+    """The mean or, where a sample is infinite, the median."""
+    return median_interval(samples) if np.isinf(samples).any() else mean_interval(samples)
 
 
 def share_interval(hits: int, trials: int) -> Interval:
@@ -51,7 +94,7 @@ def share_interval(hits: int, trials: int) -> Interval:
     z, share = float(ndtri((1 + CONFIDENCE) / 2)), hits / trials
     middle = (hits + z * z / 2) / (trials + z * z)
     reach = z * math.sqrt(hits * (1 - share) + z * z / 4) / (trials + z * z)
-    return Interval(share, max(middle - reach, 0.0), min(middle + reach, 1.0))
+    return Share(share, max(middle - reach, 0.0), min(middle + reach, 1.0))
 
 
 def share_in_words(hits: int, trials: int) -> str:

@@ -8,7 +8,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from qwise.base.errors import InputError, SolveError
 from qwise.base.summary import printable
-from qwise.cli import basics, learning
+from qwise.cli import basics, learning, studies
 
 app = App(
     name="qwise",
@@ -23,6 +23,7 @@ COMMANDS: list[Callable[..., None]] = [
     basics.solve,
     learning.train,
     basics.evaluate,
+    studies.compare,
 ]
 for order, command in enumerate(COMMANDS):
     app.command(command, sort_key=order)

@@ -1,5 +1,8 @@
 """The commands that train one agent: demo and train."""
 
+from collections.abc import Callable
+from typing import Any
+
 import qwise as qw
 from qwise.base.errors import InputError
 from qwise.base.progress import announce
@@ -48,12 +51,25 @@ def train(
             "sarsa:step_size=0.5,explore=UCB(2)". The default is q-learning.
         runs_out: Write a table with a row for each run.
     """
+    run_training(qw.train, problem, agent, runs_out, training, options, output)
+
+
+def run_training(
+    verb: Callable[..., Any],
+    problem: str,
+    agent: Any,
+    runs_out: str | None,
+    training: TrainingOptions,
+    options: ProblemOptions,
+    output: OutputOptions,
+) -> None:
+    """What train, compare and tune share."""
     from qwise.tables.write import write_table
 
     check(output, problem, options.start, also_writes=runs_out)
     if not problem and training.resume and options.given():
         raise InputError("Name the problem too, or leave its options out to use the saved one.")
-    result = qw.train(options.load(problem) if problem else None, agent, **vars(training))
+    result = verb(options.load(problem) if problem else None, agent, **vars(training))
     show(result, output)
     if runs_out:
-        write_table(result.to_frame(), runs_out)
+        write_table(getattr(result, "runs_frame", result.to_frame)(), runs_out)

@@ -1,12 +1,23 @@
 """`open`: a saved result."""
 
+from collections.abc import Callable
 from typing import Any
 
-from qwise.base.files import PathLike
+from qwise.base.archive import KIND
+from qwise.base.files import PathLike, refusing_damage
 from qwise.experiment.outcome import outcome_of
 from qwise.experiment.resuming import read_saved
+from qwise.experiment.study import Study
+
+# By the kind that a file names: its result, from its trials and its details.
+RESULTS: dict[str, Callable[..., Any]] = {
+    "training": lambda trials: outcome_of(trials[0]),
+    Study.kind: Study,
+}
 
 
 def open(path: PathLike) -> Any:
     """The result that a .qwise file holds. Opening one runs no code from it."""
-    return outcome_of(read_saved(path).trials[0])
+    saved = read_saved(path)
+    with refusing_damage(path, KIND):
+        return RESULTS[saved.kind](saved.trials, **saved.details)

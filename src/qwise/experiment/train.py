@@ -51,7 +51,7 @@ def train(
         if steps is None and episodes is None:
             steps, episodes = (plan.budget, None) if plan.unit == "steps" else (None, plan.budget)
         wanted = new_trial(
-            _problem_again(job.problem) if problem is None else load(problem),
+            problem_again(job.problem) if problem is None else load(problem),
             job.agent if agent is None else as_agent(agent),
             steps,
             episodes,
@@ -80,7 +80,7 @@ def _saved_trial(resume: Any) -> Trial:
     return saved.trials[0]
 
 
-def _problem_again(problem: Any) -> Any:
+def problem_again(problem: Any) -> Any:
     if getattr(problem, "make", True) is None:
         raise InputError(f"A saved file holds no code. To resume, pass {problem.name} again.")
     return problem

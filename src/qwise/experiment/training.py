@@ -6,9 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qwise.base.arrays import Floats, Ints
-from qwise.base.statistics import mean_interval, share_in_words
+from qwise.base.statistics import (
+    Interval,
+    Wait,
+    mean_interval,
+    median_interval,
+    share_in_words,
+    share_interval,
+    typical,
+)
 from qwise.base.summary import counted, figure
-from qwise.experiment.outcome import Outcome
+from qwise.experiment.outcome import Grade, Outcome
 from qwise.experiment.rollouts import Estimate
 from qwise.model.mdp import MDP
 from qwise.model.policy import Policy
@@ -102,6 +110,30 @@ class Training(Outcome):
         if self.exact:
             return evaluate_exactly(self.problem, self.policy, seed=self.plan.seed)
         return Estimate(self.problem, (self.trial.conclusion or {})["episodes"])
+
+    @property
+    def grade(self) -> Grade:
+        if not self.exact:
+            return super().grade
+        # Optimal runs tie, whatever their rounding. The agent that gets there sooner goes first.
+        scores = np.where(self.gap == 0, self.optimal_value or 0.0, self.value)
+        return Grade("value", scores, self.problem.objective.sign, self.near_history.mean())
+
+    def columns(self) -> dict[str, Interval]:
+        noun, runs = "cost" if self.problem.objective.minimize else "return", self.plan.runs
+        learning = {f"{noun} while learning": mean_interval(self.learning_return)}
+        if not self.exact:
+            return super().columns() | learning
+        gap, near = typical(self.gap), self.near_history
+        graded = {
+            "gap": gap._replace(low=max(gap.low, 0.0)),
+            "optimal runs": share_interval(int((self.gap == 0).sum()), runs),
+        }
+        if self.problem.objective.kind == "total":
+            graded["never ending"] = share_interval(int(np.isinf(self.value).sum()), runs)
+        first = np.where(near.any(axis=1), self.checkpoints[near.argmax(axis=1)], np.inf)
+        wait = {f"{self.plan.unit} to within 2%": Wait(*median_interval(first))}
+        return super().columns() | graded | learning | wait
 
     def facts(self) -> dict[str, str]:
         noun = "cost" if self.problem.objective.minimize else "return"

@@ -4,5 +4,17 @@ from qwise.plot.figures import save
 from qwise.plot.learning import curves, exploration, gap, near, returns, steps
 from qwise.plot.maps import grid
 from qwise.plot.overviews import overview
+from qwise.plot.studies import spread
 
-__all__ = ["curves", "exploration", "gap", "grid", "near", "overview", "returns", "save", "steps"]
+__all__ = [
+    "curves",
+    "exploration",
+    "gap",
+    "grid",
+    "near",
+    "overview",
+    "returns",
+    "save",
+    "spread",
+    "steps",
+]

@@ -15,7 +15,10 @@ Band = tuple[Any, Any, Any, Any]  # where, the line, and the band's lower and up
 
 
 def named(results: Any) -> Mapping[str, Any]:
-    several = results if isinstance(results, Mapping) else {"": results}
+    several = getattr(results, "finished", results)  # of a study, those that have curves
+    several = several if isinstance(several, Mapping) else {"": several}
+    if not several:
+        raise InputError("There is no finished training to plot.")
     for result in several.values():
         if not hasattr(result, "curves"):
             raise InputError(f"A {type(result).__name__} has no learning curves. Plot a training.")

@@ -1,26 +1,69 @@
-"""One figure for a whole result."""
+"""Which figures tell most about each kind of result, for `overview` and for reports."""
 
+import functools
+import math
 import textwrap
+from collections.abc import Callable
 from typing import Any
 
+from matplotlib.axes import Axes
+
+from qwise.base.errors import InputError
+from qwise.experiment.study import Study
+from qwise.experiment.training import Training
+from qwise.planning.valued import Valued
 from qwise.plot import learning
 from qwise.plot.figures import figure_of, panels, plain
 from qwise.plot.maps import grid
+from qwise.plot.studies import spread
+
+Drawing = Callable[[Any, Axes], Any]
+
+
+@functools.singledispatch
+def drawings(result: Any) -> list[Drawing]:
+    """Functions that each draw one panel of this result. Register each new kind here.
+
+    Those of a training must also take a mapping of named results, which is what a study is.
+    """
+    return []
+
+
+@drawings.register
+def _(result: Valued) -> list[Drawing]:
+    return [] if result.problem.grid is None else [grid]
+
+
+@drawings.register
+def _(result: Training) -> list[Drawing]:
+    on_map: list[Drawing] = [] if getattr(result.problem, "grid", None) is None else [grid]
+    graded: list[Drawing] = [learning.gap, learning.near] if result.exact else []
+    return [*on_map, *graded, learning.returns, spread, learning.steps, learning.exploration]
+
+
+@drawings.register
+def _(result: Study) -> list[Drawing]:
+    each = [drawings(one) for one in result.finished.values()] or [[]]
+    return [draw for draw in each[0] if draw is not grid and all(draw in own for own in each)]
 
 
 def overview(result: Any) -> Any:
     """The most telling panels for a result of any kind."""
-    if not hasattr(result, "curves"):
-        return grid(result)
-    if getattr(result.problem, "grid", None) is None:
-        figure = learning.curves(result)
-    else:
-        drawings = grid, learning.gap, learning.near, learning.returns, learning.steps
-        axes = panels(2, 3)
-        for draw, ax in zip((*drawings, learning.exploration), axes, strict=True):
-            draw(result, ax)
-        figure = figure_of(axes[0])
-    lines = [*textwrap.wrap(result.headline(), 11 * int(figure.get_figwidth()))]
-    lines.append(f"{result.plan}. Lines are means over runs, with 95% intervals.")
+    chosen = drawings(result)[:6]
+    if not chosen:
+        raise InputError(
+            f"There is nothing to draw for {result.headline()}: it has no map or curves."
+        )
+    rows = 1 if len(chosen) < 4 else 2
+    size = (6, 5) if len(chosen) == 1 else (4.6, 3.5)
+    axes = panels(rows, math.ceil(len(chosen) / rows), size)
+    figure = figure_of(axes[0])
+    for draw, ax in zip(chosen, axes, strict=False):
+        draw(result, ax)
+    for ax in axes[len(chosen) :]:
+        ax.remove()
+    lines = textwrap.wrap(result.headline(), 11 * int(figure.get_figwidth()))
+    if hasattr(result, "plan"):
+        lines.append(f"{result.plan}. Lines are means over runs, with 95% intervals.")
     figure.suptitle("\n".join(map(plain, lines)), fontsize=11)
     return figure
