@@ -1,5 +1,6 @@
 """The command line: arguments in, summaries out. Nothing heavy is imported until a command runs."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -44,10 +45,13 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # Importing makes many objects and no garbage. Searching them costs a sixth of a short command.
+    gc.set_threshold(200_000)
     try:
         status = run(sys.argv[1:])
         sys.stdout.flush()
     except BrokenPipeError:  # piped into something that has read enough, such as head
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 0
+    gc.freeze()
     sys.exit(status)

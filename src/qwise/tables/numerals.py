@@ -18,7 +18,11 @@ class Numbers(NamedTuple):
 def read_numbers(columns: dict[str, pl.Series], semicolons: bool) -> dict[str, Numbers]:
     """Whether 1.250 and 1,250 hold a fraction is settled by their column, or else by the table."""
     texts = {name: cells for name, cells in columns.items() if cells.dtype == pl.String}
-    found = {name: Numbers(c.cast(pl.Float64)) for name, c in columns.items() if name not in texts}
+    found = {
+        name: Numbers(c.cast(pl.Float64).rechunk())
+        for name, c in columns.items()
+        if name not in texts
+    }
     if (plain := _plain(texts, semicolons)) is not None:
         return found | plain
     readings = {name: _readings(cells) for name, cells in texts.items()}

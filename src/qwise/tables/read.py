@@ -1,5 +1,6 @@
 """`read_table`: the wanted columns of any table, understood and checked."""
 
+import functools
 import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -41,7 +42,7 @@ def read_table(source: Any, fields: Mapping[str, Field], columns: Columns = None
 
     empty = {name: column.codes < 0 for name, column in coded.items()}
     empty |= {name: _empty(amounts[name], read) for name, read in numbers.items()}
-    unused = np.logical_and.reduce([*empty.values()])
+    unused = functools.reduce(np.logical_and, empty.values())
     if unused.all():
         raise InputError(f"{cells.source} has no rows below its header. Add some.")
     kept = np.flatnonzero(~unused) if unused.any() else None
