@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from qwise.model.mdp import MDP
-from qwise.problems import operations, starters
+from qwise.problems import blackjack, chains, operations, starters, textbook_grids
 
 BUILT_IN: dict[str, Callable[..., MDP]] = {
     "maze": starters.maze,
@@ -11,6 +11,15 @@ BUILT_IN: dict[str, Callable[..., MDP]] = {
     "open-grid": starters.open_grid,
     "three-state": starters.three_state,
     "three-jumps": starters.three_jumps,
+    "cliff": textbook_grids.cliff,
+    "windy": textbook_grids.windy,
+    "dyna-maze": textbook_grids.dyna_maze,
+    "world-4x3": textbook_grids.world_4x3,
+    "random-walk": chains.random_walk,
+    "random-walk-19": chains.random_walk_19,
+    "maximisation-bias": chains.maximisation_bias,
+    "river-swim": chains.river_swim,
+    "blackjack": blackjack.blackjack,
     "car-rental": operations.car_rental,
     "gambler": operations.gambler,
     "inventory": operations.inventory,

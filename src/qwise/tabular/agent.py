@@ -49,17 +49,21 @@ class Rule(TabularAgent):
     Subclass it, add any settings as fields, and write `update`. It compiles into the shared loop.
     """
 
-    step_size: float | Schedule = ByVisits()
-    explore: Explorer = EpsilonGreedy(ByVisits(half=1000, floor=0.1))
+    step_size: float | Schedule = ByVisits(half=50)
+    explore: Explorer = EpsilonGreedy(ByVisits(half=300, floor=0.2))
     initial_value: float = 0.0
 
     def checked(self) -> dict[str, Any]:
-        if not isinstance(self.explore, Explorer):
-            raise InputError(
-                "explore must be an explorer, such as EpsilonGreedy(0.1), Boltzmann(1) or UCB(2), "
-                f"not {self.explore!r}."
-            )
         step_size = checked_level("step_size", self.step_size, 1)
         checks.positive("step_size", getattr(step_size, "start", step_size))
-        initial_value = checks.number("initial_value", self.initial_value)
-        return super().checked() | {"step_size": step_size, "initial_value": initial_value}
+        exploration = checked_exploration(self.explore, self.initial_value)
+        return super().checked() | exploration | {"step_size": step_size}
+
+
+def checked_exploration(explore: object, initial_value: object) -> dict[str, Any]:
+    if not isinstance(explore, Explorer):
+        raise InputError(
+            "explore must be an explorer, such as EpsilonGreedy(0.1), Boltzmann(1) or UCB(2), "
+            f"not {explore!r}."
+        )
+    return {"initial_value": checks.number("initial_value", initial_value)}
