@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core.typing import templates
 from numba.extending import lower_builtin, register_jitable
 
@@ -116,3 +117,26 @@ def _type_unsigned(context: Any) -> Any:
 @numba.extending.lower_builtin(unsigned, numba.types.Integer)  # type: ignore[untyped-decorator]
 def _lower_unsigned(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return context.cast(builder, arguments[0], signature.args[0], numba.uint64)
+
+
+def prefetch(array: Any, index: Any) -> None:
+    """Ask for an entry that will be needed soon. It is never read, so any index is safe."""
+
+
+@numba.extending.type_callable(prefetch)  # type: ignore[untyped-decorator]
+def _type_prefetch(context: Any) -> Any:
+    return lambda array, index: numba.void
+
+
+@numba.extending.lower_builtin(prefetch, numba.types.Array, numba.types.Integer)  # type: ignore[untyped-decorator]
+def _lower_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    entry = builder.gep(data, [context.cast(builder, arguments[1], signature.args[1], numba.intp)])
+    address = builder.bitcast(entry, context.get_value_type(numba.types.voidptr))
+    given = [
+        address,
+        *(context.get_constant(numba.int32, flag) for flag in (0, 3, 1)),
+    ]  # read, keep
+    kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in given])
+    builder.call(builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), given)
+    return context.get_dummy_value()

@@ -10,8 +10,9 @@ from qwise.base.arrays import Floats, frozen
 from qwise.base.errors import SolveError
 from qwise.base.summary import figure
 from qwise.model.labels import END, Labels
-from qwise.planning.bellman import Backup, Model
+from qwise.planning.bellman import Backup, Bellman
 from qwise.planning.iteration import Answer, Settings, iterate, share_done
+from qwise.planning.model import Model
 
 FORESIGHTS = (1e3, 1e6, 1e9, 1e9, 1e9)  # in steps: the last is repeated while it helps
 
@@ -22,26 +23,26 @@ def refinements(model: Model) -> Iterator[Backup]:
     What a bias leaves unexplained is a reward in its turn, and its barely discounted value is the
     correction. That needs nothing of the chain, so periodic ones work too.
     """
-    step = model.backup(np.zeros(model.states + 1), model.first_policy())
-    yield step
+    bellman = Bellman(model)
+    yield (step := bellman.latest)
     for number in itertools.count():
         bias, foresight = step.before, FORESIGHTS[min(number, len(FORESIGHTS) - 1)]
         unexplained = model.action_values(bias) - bias[model.pair_state]
         unexplained -= 0 if model.can_end else (step.low + step.high) / 2
         nearly = replace(model, reward=frozen(unexplained), discount=1 - 1 / foresight)
         answer = iterate(nearly, Settings(tolerance=1e-3))
-        earlier, step = step, model.backup(_centred(model, bias + answer.values), answer.policy)
+        earlier, step = step, bellman.backup(_centred(model, bias + answer.values), answer.policy)
         yield step
         if number >= len(FORESIGHTS) - 1 and step.span >= earlier.span * 0.9:
             return
 
 
 def _relative_value_iteration(model: Model) -> Iterator[Backup]:
-    step = model.backup(np.zeros(model.states + 1), model.first_policy())
+    bellman = Bellman(model)
     while True:
-        yield step
+        yield (step := bellman.latest)
         # Going only half way stops a periodic chain from swinging for ever.
-        step = model.backup(_centred(model, (step.before + step.after) / 2), step.policy)
+        bellman.backup(_centred(model, (step.before + step.after) / 2))
 
 
 def _centred(model: Model, bias: Floats) -> Floats:

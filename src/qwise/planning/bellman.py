@@ -1,133 +1,16 @@
-"""A model as solvers take it, and the Bellman backup on which every bound rests."""
+"""The Bellman backup, on which every bound rests."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TypeVar
+from dataclasses import dataclass
 
 import numpy as np
 
-from qwise.base.arrays import Bools, Floats, Ints, frozen, offsets, owners, row_sums
+from qwise.base.arrays import Floats, Ints
 from qwise.base.compiled import kernel, unsigned
-from qwise.model.mdp import MDP
-from qwise.model.policy import Policy
-from qwise.planning.rows import Rows, indices
+from qwise.planning.model import EPSILON, Model
+from qwise.planning.rows import expectation, prefetch_row
 from qwise.planning.threads import in_parts
 
-Size = TypeVar("Size", float, Floats)
-
-EPSILON = float(np.finfo(float).eps)
 TIE = 4 * EPSILON  # an action is given up only for one that is better by more than this share
-
-
-@dataclass(frozen=True, eq=False)
-class Model:
-    """Pair `p` pays `reward[p]` and moves by row `row[p]`. Pairs may share a row.
-
-    A vector of values has one entry more than there are states, fixed at 0, for the end.
-    A policy is each state's pair, or -1 to stop.
-    """
-
-    first_pair: Ints
-    row: Ints
-    reward: Floats
-    rows: Rows
-    floor: Floats  # 0 where a state may stop, as a terminal one must, and else -inf
-    discount: float
-    reward_error: float = 0.0  # from rounding, where rewards had to be computed
-
-    @classmethod
-    def of(cls, mdp: MDP) -> "Model":
-        given = mdp.transitions
-        return cls(
-            indices(mdp.choices.first_pair),
-            frozen(np.arange(mdp.choices.pairs, dtype=np.uint32)),
-            frozen(given.reward),
-            Rows.of(given.first_outcome, given.probability, given.next_state),
-            np.where(mdp.choices.terminal, 0, -np.inf),
-            mdp.discount,
-        )
-
-    @classmethod
-    def following(cls, mdp: MDP, policy: Policy) -> "Model":
-        """The model with no choice but the policy's. Solving it evaluates the policy."""
-        model, acts, error = cls.of(mdp), policy.pairs >= 0, 0.0
-        taken = policy.pairs[acts] if policy.weights is None else np.flatnonzero(policy.weights)
-        rows, reward = model.rows.take(taken), model.reward[taken]
-        if policy.weights is not None:
-            weights = policy.weights[taken]
-            first = np.unique(np.searchsorted(taken, model.first_pair))
-            probability = rows.probability * np.repeat(weights, rows.lengths)
-            rows = Rows.of(rows.first[first], probability, rows.next_state)
-            noise = (np.diff(first) + 2) * EPSILON * row_sums(weights * abs(reward), first)
-            reward = row_sums(weights * reward, first)
-            reward[abs(reward) <= noise] = 0  # so that a fair mix of gain and loss counts as free
-            error = 2 * float(noise.max())
-        row, floor = indices(np.arange(len(reward))), np.where(acts, -np.inf, 0)
-        return cls(indices(offsets(acts)), row, frozen(reward), rows, floor, mdp.discount, error)
-
-    @property
-    def states(self) -> int:
-        return len(self.floor)
-
-    @cached_property
-    def pair_state(self) -> Ints:
-        return owners(self.first_pair)
-
-    @cached_property
-    def terminal(self) -> Bools:
-        return np.equal(self.first_pair[1:], self.first_pair[:-1])
-
-    @cached_property
-    def has_choice(self) -> bool:
-        return bool(len(self.row) > np.count_nonzero(self.floor))
-
-    @cached_property
-    def can_end(self) -> bool:
-        return bool(self.floor.max() == 0 or self.rows.next_state.max() == self.states)
-
-    @cached_property
-    def chance_of_ending(self) -> Floats:
-        """By pair."""
-        return self.rows.expect(np.append(self.terminal, 1.0))[self.row]
-
-    def first_policy(self) -> Ints:
-        return np.where(self.floor == 0, -1, self.first_pair[:-1].view(np.int32))
-
-    def pairs_in(self, policy: Ints) -> Bools:
-        taken = np.zeros(len(self.row), bool)
-        taken[policy[policy >= 0]] = True
-        return taken
-
-    def only(self, pairs: Ints, floor: Floats) -> "Model":
-        """The model with only these pairs, which are in order. It shares its rows with this one."""
-        first_pair = indices(offsets(np.bincount(self.pair_state[pairs], minlength=self.states)))
-        row, reward = frozen(self.row[pairs]), frozen(self.reward[pairs])
-        return replace(self, first_pair=first_pair, row=row, reward=reward, floor=floor)
-
-    def action_values(self, values: Floats) -> Floats:
-        return self.reward + self.discount * self.rows.expect(values)[self.row]
-
-    def rounding(self, size: Size) -> Size:
-        """The most that rounding, or the last digits of the probabilities, can move a backup."""
-        return (self.rows.longest + 8) * EPSILON * size + self.reward_error
-
-    def widened(self, low: float, high: float) -> tuple[float, float]:
-        """A range of changes, with that of the end, which is 0, if there is one."""
-        return (min(low, 0.0), max(high, 0.0)) if self.can_end else (low, high)
-
-    def backup(self, values: Floats, policy: Ints) -> "Backup":
-        """Look one step ahead. A state keeps its pair in `policy` unless another beats it."""
-        expected = self.rows.expect(values) if values.any() else np.zeros(len(self.rows))
-        after, policy = np.zeros(self.states + 1), policy.astype(np.int32)
-        own = self.first_pair, self.row, self.reward, self.floor, self.discount
-        parts = in_parts(_choose, self.states, len(self.row), *own, expected, values, after, policy)
-        lows, highs, leasts, mosts, switches = zip(*parts, strict=True)
-        (low, high), least, most = self.widened(min(lows), max(highs)), min(leasts), max(mosts)
-        sure = min(max(low, 0.0), high)
-        shift = sure * self.discount / (1 - self.discount) if self.discount < 1 else 0.0
-        largest = max(most + shift, -least - shift)
-        rounding = self.rounding(2 * (max(most, -least) + max(high, -low)) + abs(shift))
-        return Backup(values, after, policy, low, high, shift, largest, rounding, sum(switches))
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,6 +30,46 @@ class Backup:
         return self.high - self.low
 
 
+class Bellman:
+    """Makes one backup after another, beginning from values of 0. The newest is `latest`.
+
+    It keeps a ceiling on what lies ahead of each pair, and passes over the pairs that cannot win.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model, self._ahead = model, np.zeros(len(model.row))
+        self.latest = self._choose(np.zeros(model.states + 1), model.first_policy(), 0.0, True)
+
+    def backup(self, values: Floats, policy: Ints | None = None) -> Backup:
+        """Look one step ahead. A state keeps its action, or `policy`'s, unless it is beaten."""
+        model, latest, rise = self.model, self.latest, 0.0
+        shared = len(model.rows) < len(model.row)
+        if shared:
+            self._ahead = model.rows.expect(values).take(model.row)
+        else:
+            rise = float((values - latest.before)[: model.states + model.can_end].max())
+            rise += latest.rounding + model.rounding(abs(rise))
+        self.latest = self._choose(
+            values, latest.policy if policy is None else policy, rise, shared
+        )
+        return self.latest
+
+    def _choose(self, values: Floats, policy: Ints, rise: float, exact: bool) -> Backup:
+        model, after, policy = self.model, np.zeros(len(values)), policy.astype(np.int32)
+        own = model.first_pair, model.row, model.reward, model.floor, *model.rows.arrays
+        given = model.discount, values, self._ahead, rise, exact, after, policy
+        parts = in_parts(_choose, model.states, model.rows.size, *own, *given)
+        lows, highs, leasts, mosts, switches = zip(*parts, strict=True)
+        low, high, least, most = min(lows), max(highs), min(leasts), max(mosts)
+        if model.can_end:  # the end's value never changes
+            low, high = min(low, 0.0), max(high, 0.0)
+        sure = min(max(low, 0.0), high)
+        shift = sure * model.discount / (1 - model.discount) if model.discount < 1 else 0.0
+        largest = max(most + shift, -least - shift)
+        rounding = model.rounding(2 * (max(most, -least) + max(high, -low)) + abs(shift))
+        return Backup(values, after, policy, low, high, shift, largest, rounding, sum(switches))
+
+
 @kernel
 def _choose(
     begin: int,
@@ -155,21 +78,36 @@ def _choose(
     row: Ints,
     reward: Floats,
     floor: Floats,
+    first: Ints,
+    probability: Floats,
+    next_state: Ints,
     discount: float,
-    expected: Floats,
     values: Floats,
+    ahead: Floats,
+    rise: float,
+    exact: bool,
     best: Floats,
     policy: Ints,
 ) -> tuple[float, float, float, float, int]:
     low, high, least, most, switches = np.inf, -np.inf, np.inf, -np.inf, 0
     for state in range(unsigned(begin), unsigned(stop)):
-        top, choice = floor[state], -1
-        for pair in range(first_pair[state], first_pair[unsigned(state + unsigned(1))]):
-            q = reward[pair] + discount * expected[row[pair]]
-            choice = np.int64(pair) if q > top else choice  # type: ignore[assignment]
-            top = q if q > top else top
-        held = policy[state]
-        kept = floor[state] if held < 0 else reward[held] + discount * expected[row[held]]
+        held, kept = policy[state], floor[state]
+        if state + unsigned(8) < stop and not exact:
+            soon = max(policy[state + unsigned(8)], 0)
+            prefetch_row(first, probability, next_state, row[soon])
+        if held >= 0:
+            if not exact:
+                ahead[held] = expectation(first, probability, next_state, row[held], values)
+            kept = reward[held] + discount * ahead[held]
+        top, choice = max(kept, floor[state]), -1
+        for pair in range(first_pair[state], first_pair[state + unsigned(1)]):
+            ceiling = ahead[pair] + (0.0 if pair == unsigned(held) else rise)
+            if reward[pair] + discount * ceiling > top:
+                if not exact:
+                    ceiling = expectation(first, probability, next_state, row[pair], values)
+                if reward[pair] + discount * ceiling > top:
+                    top, choice = reward[pair] + discount * ceiling, np.int64(pair)  # type: ignore[assignment]
+            ahead[pair] = ceiling
         if top - kept > TIE * abs(top):
             policy[state], kept = choice, top
             switches += 1

@@ -6,9 +6,9 @@ from qwise.base.arrays import Floats, Ints
 from qwise.base.errors import InputError
 from qwise.model.mdp import MDP
 from qwise.model.policy import Policy
-from qwise.planning.bellman import Model
 from qwise.planning.components import reached
 from qwise.planning.elimination import eliminate
+from qwise.planning.model import Model
 from qwise.planning.optimum import worth
 from qwise.planning.solve import Solution, solve
 from qwise.planning.valued import Valued

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from qwise.base.arrays import Bools, Floats, Ints, offsets, row_sums
-from qwise.base.compiled import kernel
-from qwise.planning.bellman import Model
+from qwise.base.compiled import kernel, unsigned
 from qwise.planning.components import COMPONENT, find_components, workspace
+from qwise.planning.model import Model
 from qwise.planning.rows import indices
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    order: Ints  # the states found, nearest first
     depth: Ints  # of each state, or -1 if it was not found
     untouched: Bools  # the allowed pairs that lead to no state found
 
@@ -38,8 +37,8 @@ class Graph:
         seeds, untouched = np.flatnonzero(targets), allowed.copy()
         order[: len(seeds)] = seeds
         backwards = self._first, self._arrivals, self.model.pair_state
-        found = _spread(*backwards, untouched, needed, order, len(seeds), depth)
-        return Search(order[:found], depth, untouched)
+        _spread(*backwards, untouched, needed, order, len(seeds), depth)
+        return Search(depth, untouched)
 
     def avoiding(self, bad: Bools, allowed: Bools, safe: Bools) -> Bools:
         """The allowed pairs that cannot lead to a bad state, nor to an unsafe one that must."""
@@ -47,15 +46,15 @@ class Graph:
         options[safe] = -1
         return self.search(bad | (options == 0), allowed, options).untouched
 
-    def surely_reaching(self, targets: Bools, allowed: Bools) -> tuple[Bools, Bools]:
-        """The states that can reach a target with probability 1, and the pairs that keep it so."""
+    def surely_reaching(self, targets: Bools, allowed: Bools) -> tuple[Ints, Bools]:
+        """Each state's depth, or -1 unless it can reach a target surely, and the safe pairs."""
         while True:
-            able = self.search(targets, allowed).depth >= 0
-            if able.all():
-                return able, allowed
-            kept = self.avoiding(~able, allowed & able[self.model.pair_state], targets)
+            depth = self.search(targets, allowed).depth
+            if depth.min() >= 0:
+                return depth, allowed
+            kept = self.avoiding(depth < 0, allowed & (depth >= 0)[self.model.pair_state], targets)
             if np.array_equal(kept, allowed):
-                return able, allowed
+                return depth, allowed
             allowed = kept
 
     def route(self, targets: Bools, allowed: Bools, policy: Ints) -> Ints:
@@ -102,10 +101,10 @@ def _list_arrivals(
     """Count the arrivals at each state or, given room, file their pairs from the back."""
     for pair in range(len(pairs)):
         if pairs[pair]:
-            for outcome in range(first[row[pair]], first[row[pair] + 1]):
+            for outcome in range(first[row[pair]], first[row[pair] + unsigned(1)]):
                 if len(arrivals):
                     cursor[next_state[outcome]] -= 1
-                    arrivals[cursor[next_state[outcome]]] = pair
+                    arrivals[unsigned(cursor[next_state[outcome]])] = pair
                 else:
                     cursor[next_state[outcome]] += 1
 
@@ -120,19 +119,19 @@ def _spread(
     order: Ints,
     found: int,
     depth: Ints,
-) -> int:
+) -> None:
     done = 0
     while done < found:
-        reached = order[done]
+        reached = unsigned(order[done])
         done += 1
-        for pair in arrivals[first[reached] : first[reached + 1]]:
-            state = pair_state[pair]
+        for arrival in range(first[reached], first[reached + unsigned(1)]):
+            pair = arrivals[unsigned(arrival)]
+            state = unsigned(pair_state[pair])
             needed[state] -= untouched[pair]
             untouched[pair] = False
-            if needed[state] == 0 and depth[state] < 0:
+            if (needed[state] == 0) & (depth[state] < 0):
                 order[found], depth[state] = state, depth[reached] + 1
                 found += 1
-    return found
 
 
 @kernel

@@ -6,21 +6,22 @@ from qwise.base import checks
 from qwise.base.arrays import Floats, row_sums
 from qwise.model.mdp import MDP
 from qwise.model.policy import Policy
-from qwise.planning.bellman import EPSILON, Model
+from qwise.planning.bellman import Bellman
 from qwise.planning.iteration import Answer, Settings
+from qwise.planning.model import EPSILON, Model
 from qwise.planning.twins import sharing_rows
 
 
 def solve_horizon(mdp: MDP, settings: Settings) -> Answer:
     """An answer with a row for each step, and one more of values for the end."""
     model, values = sharing_rows(Model.of(mdp)), _values_by_step(mdp)
-    horizon, policy = len(values) - 1, model.first_policy()
+    horizon, bellman = len(values) - 1, Bellman(model)
     policies = np.empty((horizon, model.states), np.int32)
     for done, now in enumerate(reversed(range(horizon))):
         settings.allow_more_than(done, np.inf)
         # On a tie the later step's action stays, so that the policy does not dawdle.
-        step = model.backup(values[now + 1], policy)
-        values[now], policies[now], policy = step.after, step.policy, step.policy
+        step = bellman.backup(values[now + 1])
+        values[now], policies[now] = step.after, step.policy
         settings.report(done + 1, step, np.inf, (done + 1) / horizon)
     return Answer(values, policies, _over_all_steps(model, values))
 

@@ -10,7 +10,8 @@ from qwise.base.arrays import Floats, Ints
 from qwise.base.errors import SolveError
 from qwise.base.summary import counted, figure
 from qwise.planning import methods
-from qwise.planning.bellman import Backup, Model
+from qwise.planning.bellman import Backup
+from qwise.planning.model import Model
 from qwise.planning.verification import step_cost, verified_bound
 
 DEFAULT_TOLERANCE = 1e-10

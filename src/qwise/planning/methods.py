@@ -4,93 +4,99 @@ None of them is trusted: the bound is proved from the backup alone, so a poor ch
 costs only time. At discount 1 they need a model in which every endless policy loses without limit.
 """
 
-from collections.abc import Callable, Generator, Iterator
+import itertools
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from qwise.planning.bellman import Backup, Model
-from qwise.planning.chain import Chain
+from qwise.planning.bellman import Backup, Bellman
+from qwise.planning.chain import ChainSolver
 from qwise.planning.graph import Graph
-from qwise.planning.wavefront import Wavefront
+from qwise.planning.model import Model
+from qwise.planning.sweeps import Sweeper
+from qwise.planning.wavefront import Wavefront, suits
 
 Aim = Callable[[float], float]  # the span of changes that will do, given the largest value
+Accuracy = Callable[[Backup], float]  # the span to which a backup's policy is to be evaluated
 Method = Callable[[Model, Aim], Iterator[Backup]]
-Phase = Generator[Backup, None, Backup]
 
 FEW_STATES = 100  # nothing beats exact policy iteration on these
 MANY_STATES = 2000  # and on fewer than these it is quick whatever their shape
+ROUGHEST = 0.15  # share of the residual that an evaluation may leave
+ROUGH_ROUNDS = 12
 MOST_JOURNEYS = 12
+MOST_IDLE_ROUNDS = 100  # in which actions change, but only rounding tells them apart
 
 
 def value_iteration(model: Model, aim: Aim) -> Iterator[Backup]:
-    step = _first_backup(model)
+    bellman = Bellman(model)
     while True:
-        yield step
-        step = model.backup(step.after, step.policy)
+        yield bellman.latest
+        bellman.backup(bellman.latest.after)
 
 
 def policy_iteration(model: Model, aim: Aim) -> Iterator[Backup]:
-    return _solving(model, _first_backup(model), lambda step: 0.0)
+    return _solving(Bellman(model), lambda step: 0.0)
 
 
 def automatic(model: Model, aim: Aim) -> Iterator[Backup]:
     """Try the cheapest method first, and move on as soon as it stops making quick progress."""
+    bellman = Bellman(model)
+    first = bellman.latest
 
     def accuracy(step: Backup) -> float:
         """While many actions still change, it does not pay to evaluate a policy closely."""
-        share = min(step.switches / model.states, 0.05) if model.has_choice else 0
-        return max(share * step.span, aim(step.largest) / 2, step.rounding / 8)
+        share = min(1 if step is first else step.switches / model.states, ROUGHEST)
+        return max(model.has_choice * share * step.span, aim(step.largest) / 2, step.rounding / 8)
 
-    step = _first_backup(model)
-    yield step
+    yield first
     if model.states > FEW_STATES:
-        step = yield from _sweeping(model, step, accuracy)
-    if model.states > MANY_STATES and model.has_choice:
-        step = yield from _travelling(model, step, aim)
-    yield from _solving(model, step, accuracy)
+        yield from _sweeping(bellman, accuracy)
+    if model.states > MANY_STATES and model.has_choice and suits(model):
+        yield from _travelling(bellman, aim)
+    yield from _solving(bellman, accuracy)
 
 
-def _first_backup(model: Model) -> Backup:
-    return model.backup(np.zeros(model.states + 1), model.first_policy())
-
-
-def _sweeping(model: Model, step: Backup, accuracy: Callable[[Backup], float]) -> Phase:
+def _sweeping(bellman: Bellman, accuracy: Accuracy) -> Iterator[Backup]:
     """Modified policy iteration, for models whose states mix quickly."""
-    allowed = 8 * step.span
-    while step.span < allowed:
-        values = Chain.of(model, step.policy).swept(step.after, accuracy(step))
+    sweeper, allowed = Sweeper(bellman.model), 8 * bellman.latest.span
+    while (step := bellman.latest).span < allowed:
+        values = sweeper.values(step.policy, step.after, accuracy(step))
         if values is None:
-            break
-        step, allowed = model.backup(values, step.policy), allowed / 2
-        yield step
-    return step
+            return
+        yield bellman.backup(values)
+        allowed /= 2
 
 
-def _travelling(model: Model, step: Backup, aim: Aim) -> Phase:
-    wavefront, values, earlier = Wavefront(Graph(model)), None, None
-    for _ in range(MOST_JOURNEYS):
-        values = wavefront.travel(values, aim)
+def _travelling(bellman: Bellman, aim: Aim) -> Iterator[Backup]:
+    wavefront, values = Wavefront(bellman.model), None
+    for journey in range(MOST_JOURNEYS):
+        earlier, values = bellman.latest, wavefront.travel(values, aim)
         if values is None:
-            break
-        step = model.backup(values, step.policy)
-        yield step
-        if earlier and step.span > earlier.span / 10 and step.switches >= earlier.switches / 2:
-            break
-        earlier = step
-    return step
+            return
+        yield (step := bellman.backup(values))
+        if journey and step.span > earlier.span / 10 and step.switches >= earlier.switches / 2:
+            return
 
 
-def _solving(model: Model, step: Backup, accuracy: Callable[[Backup], float]) -> Iterator[Backup]:
+def _solving(bellman: Bellman, accuracy: Accuracy) -> Iterator[Backup]:
     """Policy iteration. It ends by itself once nothing more can be gained."""
-    graph, solved = Graph(model) if model.discount == 1 and model.has_choice else None, None
-    while True:
+    model, step = bellman.model, bellman.latest
+    graph = Graph(model) if model.discount == 1 and model.has_choice else None
+    solver, solved, highest, idle = ChainSolver(model), step.policy[:0], -np.inf, 0
+    for number in itertools.count():
         policy = graph.ending(step.policy) if graph else step.policy
-        values = Chain.of(model, policy).solved(step.after, accuracy(step))
+        # Where episodes are long, a small residual hides a large error, and rough rounds go astray.
+        rough = number < ROUGH_ROUNDS
+        values = solver.values(policy, step.after, accuracy(step) if rough else step.rounding / 8)
         if not np.isfinite(values).all():
             yield step
             return
-        earlier, step = step, model.backup(values, policy)
+        earlier, step = step, bellman.backup(values, policy)
         yield step
-        if np.array_equal(policy, solved) and step.span >= earlier.span / 2:  # type: ignore[arg-type]
+        if not rough:
+            highest, idle = max(highest, values.sum()), 0 if values.sum() > highest else idle + 1
+        stuck = np.array_equal(policy, solved) and step.span >= earlier.span / 2
+        if stuck or idle > max(MOST_IDLE_ROUNDS, number // 2):
             return
         solved = policy

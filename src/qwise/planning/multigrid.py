@@ -83,18 +83,19 @@ class _Level:
             return np.full_like(matrix, np.nan)
 
     def cycle(self, paid: Floats) -> Floats:
-        """A rough solution: sweep, correct on the coarser level, and sweep again."""
+        """A rough solution: sweep both ways, correct on the coarser level, and sweep again."""
         if len(paid) <= COARSEST:
             return self.inverse @ paid
         (group, coarse), x = self.coarser, np.zeros(len(paid))
         own = *self.moves.arrays, self.diagonal, paid, x
-        _smooth(*own)
+        _smooth(*own, False)
+        _smooth(*own, True)
         residual, correction = np.zeros((2, len(coarse.leak) + 1))
         _gather_residual(*own, group, residual)
         steps = 2 if 2.5 * coarse.moves.size < self.moves.size and len(residual) > COARSEST else 1
         correction[:-1] = coarse.reduce(residual[:-1], steps, 0.0)
         x += correction.take(group)
-        _smooth(*own)
+        _smooth(*own, False)
         return x
 
     def reduce(self, residual: Floats, steps: int, accuracy: float) -> Floats:
@@ -110,9 +111,16 @@ class _Level:
 
 @kernel
 def _smooth(
-    first: Ints, chance: Floats, target: Ints, diagonal: Floats, paid: Floats, x: Floats
+    first: Ints,
+    chance: Floats,
+    target: Ints,
+    diagonal: Floats,
+    paid: Floats,
+    x: Floats,
+    backward: bool,
 ) -> None:
-    for i in range(len(x)):
+    for place in range(len(x)):
+        i = unsigned(len(x) - 1 - place if backward else place)
         x[i] = (paid[i] + expectation(first, chance, target, i, x)) * (1 / diagonal[i])
 
 

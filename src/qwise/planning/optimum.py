@@ -9,9 +9,9 @@ from qwise.base.errors import SolveError
 from qwise.model.mdp import MDP
 from qwise.model.policy import Policy
 from qwise.planning.average import solve_average
-from qwise.planning.bellman import Model
 from qwise.planning.horizon import evaluate_horizon, solve_horizon
 from qwise.planning.iteration import Answer, Settings, iterate
+from qwise.planning.model import Model
 from qwise.planning.total import solve_total
 from qwise.planning.twins import sharing_rows
 

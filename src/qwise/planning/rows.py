@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from qwise.base.arrays import Floats, Ints, frozen, offsets
-from qwise.base.compiled import inline, kernel, unsigned
+from qwise.base.compiled import inline, kernel, prefetch, unsigned
 from qwise.planning.threads import in_parts
 
 
@@ -67,9 +67,18 @@ def expectation(
     first: Ints, probability: Floats, next_state: Ints, row: int, values: Floats
 ) -> Any:
     total = 0.0
-    for outcome in range(first[unsigned(row)], first[unsigned(row + 1)]):
+    for outcome in range(first[unsigned(row)], first[unsigned(row) + unsigned(1)]):
         total += probability[outcome] * values[next_state[outcome]]
     return total
+
+
+@inline
+def prefetch_row(first: Ints, probability: Floats, next_state: Ints, row: int) -> None:
+    begin, last = first[row], first[unsigned(row) + unsigned(1)] - 1
+    prefetch(probability, begin)
+    prefetch(probability, last)
+    prefetch(next_state, begin)
+    prefetch(next_state, last)
 
 
 @kernel

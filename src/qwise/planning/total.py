@@ -9,9 +9,10 @@ from qwise.base.arrays import Bools, Ints, frozen, offsets
 from qwise.base.errors import SolveError
 from qwise.model.labels import Labels
 from qwise.planning.average import refinements
-from qwise.planning.bellman import Model
+from qwise.planning.bellman import Bellman
 from qwise.planning.graph import Graph
 from qwise.planning.iteration import Answer, Settings, iterate
+from qwise.planning.model import Model
 from qwise.planning.rows import Rows, indices
 from qwise.planning.verification import verified_bound
 
@@ -21,10 +22,10 @@ def solve_total(model: Model, settings: Settings, states: Labels) -> Answer:
     merged = loops.merged
     graph = Graph(merged)
     rich, policy = _profitable_cycles(graph, states)
-    finite, safe = graph.surely_reaching(np.append(merged.floor == 0, True) | rich, graph.pairs)
-    values = np.where(finite, 0, -np.inf)
+    distance, safe = graph.surely_reaching(np.append(merged.floor == 0, True) | rich, graph.pairs)
+    values = np.where(distance >= 0, 0, -np.inf)
     if rich.any():
-        for state in np.flatnonzero((graph.search(rich, graph.pairs).depth >= 0) & ~finite):
+        for state in np.flatnonzero((graph.search(rich, graph.pairs).depth >= 0) & (distance < 0)):
             raise SolveError(
                 f"State {states[state]!r} has no total: chance alone decides between endless "
                 "gain and endless loss. Use a discount below 1, or a horizon."
@@ -39,7 +40,7 @@ def solve_total(model: Model, settings: Settings, states: Labels) -> Answer:
     del graph
     answer = Answer(np.zeros(len(values)), merged.first_policy(), 0.0)
     if len(merged.row):
-        answer = iterate(merged, settings)
+        answer = iterate(replace(merged, distance=distance), settings)
     if model.can_end and (answer.policy[loops.looping] < 0).any():
         answer = _ending_where_it_ties(merged, answer, np.append(model.terminal, True))
     policy = np.where(finite, _renumbered(answer.policy, kept), policy)
@@ -146,15 +147,15 @@ def _profitable_policy(model: Model, pairs: Ints, states: Labels) -> Ints | None
 
 def _ending_where_it_ties(model: Model, answer: Answer, ends: Bools) -> Answer:
     """The answer with a policy that ends, wherever that is as good as roaming for ever."""
-    step = model.backup(answer.values, answer.policy)
     q, graph = model.action_values(answer.values), Graph(model)
     held = np.append(q, 0)[answer.policy][model.pair_state]
-    already, _ = graph.surely_reaching(ends, model.pairs_in(answer.policy))
+    already = graph.surely_reaching(ends, model.pairs_in(answer.policy))[0] >= 0
     _, tied = graph.surely_reaching(
         already, q >= held - model.rounding(abs(held) + abs(model.reward))
     )
     policy = graph.route(already, tied, answer.policy)
     if np.array_equal(policy, answer.policy):
         return answer
-    bound = verified_bound(model, replace(step, policy=policy), 10 * answer.error_bound)
+    step = replace(Bellman(model).backup(answer.values), policy=policy)
+    bound = verified_bound(model, step, 10 * answer.error_bound)
     return Answer(answer.values, policy, bound) if bound < math.inf else answer

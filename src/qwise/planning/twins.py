@@ -6,7 +6,7 @@ import numpy as np
 
 from qwise.base.arrays import Ints
 from qwise.base.compiled import kernel, unsigned
-from qwise.planning.bellman import Model
+from qwise.planning.model import Model
 from qwise.planning.rows import indices
 from qwise.planning.threads import in_parts
 

@@ -11,8 +11,8 @@ from qwise.base.summary import Summary, aligned, figure
 from qwise.model.mdp import MDP
 from qwise.model.policy import Policy
 from qwise.model.values import ActionValues, Values
-from qwise.planning.bellman import Model
 from qwise.planning.iteration import Answer
+from qwise.planning.model import Model
 
 if TYPE_CHECKING:
     import polars as pl

@@ -13,8 +13,9 @@ import numpy as np
 
 from qwise.base.arrays import Floats, Ints, frozen
 from qwise.base.compiled import kernel
-from qwise.planning.bellman import EPSILON, Backup, Model
+from qwise.planning.bellman import Backup
 from qwise.planning.methods import automatic
+from qwise.planning.model import EPSILON, Model
 
 MARGINS = (1, 1e-4, 1e-8, 1e-12)  # shares of the residual. The wide ones are quicker to verify.
 MOST_ROUNDS = 300

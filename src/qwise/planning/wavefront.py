@@ -5,90 +5,172 @@ updated only while its neighbours still change, and while they are still in the 
 """
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from qwise.base.arrays import Floats, Ints
-from qwise.base.compiled import kernel, unsigned
-from qwise.planning.bellman import EPSILON, Model
+from qwise.base.compiled import kernel, prefetch, unsigned
 from qwise.planning.graph import Graph
+from qwise.planning.model import EPSILON, Model
+from qwise.planning.rows import prefetch_row
 
 WIDEST = 64  # strides: the window leaves behind what has not settled in so many sweeps
+BUNDLE = 3  # rows are padded to whole bundles of outcomes, so that loops are predictable
+
+Copy = tuple[Ints, Floats, Ints, Floats, Floats, Ints]
+
+
+def suits(model: Model) -> bool:
+    """Whether states have few enough neighbours for a sweep to be cheap."""
+    return len(model.row) * model.rows.size <= 100 * model.states * len(model.rows)
 
 
 class Wavefront:
-    def __init__(self, graph: Graph) -> None:
-        self.model = model = graph.model
-        sources = np.append(model.floor == 0, True)
-        if model.discount < 1:
-            richest = np.zeros(model.states + 1, bool)
-            richest[model.pair_state[model.reward == model.reward.max()]] = True
-            if 8 * richest.sum() < model.states or not model.can_end:
-                sources = richest
-        search = graph.search(sources, graph.pairs)
-        order = np.concatenate([search.order, np.flatnonzero(search.depth < 0)], dtype=np.int32)
-        self.order = order[order < model.states]
-        self.stride = max(int(np.bincount(search.depth[search.depth > 0]).max(initial=0)), 256)
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        distance = _distance(model) if model.distance is None else model.distance
+        key = distance[:-1].astype(np.min_scalar_type(int(distance.max()) + 1))  # -1 becomes last
+        self.order = np.argsort(key, kind="stable")
+        self.stride = max(int(np.bincount(distance[distance > 0]).max(initial=0)), 256)
 
     def travel(self, values: Floats | None, aim: Callable[[float], float]) -> Floats | None:
-        """Better values, or None if they do not flow one way. Without any, start from nothing."""
-        model = self.model
-        if values is None:
-            order, values = self.order, np.where(np.append(model.terminal, True), 0, np.nan)
-        else:
-            order, values = np.argsort(-values[:-1]).astype(np.int32), values.copy()
-        tail = head = sweeps = crowded = 0
+        """Better values, or None if they do not flow one way. Without any, start from below."""
+        model, stride = self.model, self.stride
+        order = self.order if values is None else np.argsort(-values[:-1])
+        rank = np.full(model.states + 1, model.states, np.uint32)
+        rank[order] = np.arange(model.states)
+        ranked = np.append((_low_values(model) if values is None else values)[order], 0)
+        tail = head = copied_from = copied_to = sweeps = crowded = 0
         largest = 0.0
         while tail < model.states:
-            head, sweeps = head + self.stride, sweeps + 1
-            settled, highest = _sweep(*_arrays(model), order[tail:head], values, aim(largest) / 8)
-            tail, largest = tail + settled, max(largest, highest)
-            if head - tail > WIDEST * self.stride:
-                tail, crowded = head - WIDEST * self.stride, crowded + 1
-                if crowded == sweeps - WIDEST > 4 or 2 * crowded > sweeps:
+            head, sweeps = head + stride, sweeps + 1
+            stop = min(head, model.states)
+            if stop > copied_to:
+                copied_from, copied_to = tail, min(head + (WIDEST + 8) * stride, model.states)
+                copy = self._copy(order[tail:copied_to], rank)
+            settled = _sweep(*copy, copied_from, tail, stop, ranked, aim(largest) / 4)
+            if settled == model.states:
+                break
+            # The states next to unsettled ones may yet find a better action.
+            tail = max(tail, settled - stride)
+            largest = max(largest, abs(ranked[tail - 1]) if tail else 0)
+            if head - tail > WIDEST * stride:
+                tail, crowded = head - WIDEST * stride, crowded + 1
+                if crowded > 4 and 2 * crowded > sweeps - WIDEST:
                     return None
-        return np.where(np.isnan(values), np.nanmin(values), values)
+        return ranked[rank]
+
+    def _copy(self, states: Ints, rank: Ints) -> Copy:
+        model, rows = self.model, self.model.rows
+        pairs = int((model.first_pair[states + 1] - model.first_pair[states]).sum())
+        room = min(pairs * (rows.longest + -rows.longest % BUNDLE), self._most_room)
+        first_pair, first = np.zeros(len(states) + 1, np.uint32), np.zeros(pairs + 1, np.uint32)
+        floor, outcomes = model.floor[states], (np.empty(room), np.empty(room, np.uint32))
+        copy = first_pair, floor, first, np.empty(pairs), *outcomes
+        own = model.first_pair, model.row, model.reward, *rows.arrays, model.discount
+        _copy_states(*own, states, rank, *copy)
+        return copy
+
+    @cached_property
+    def _most_room(self) -> int:
+        return int(self.model.rows.lengths[self.model.row].sum()) + BUNDLE * len(self.model.row)
 
 
-def _arrays(model: Model) -> tuple[Ints, Ints, Floats, Floats, Ints, Floats, Ints, float]:
-    own = model.first_pair, model.row, model.reward, model.floor
-    return *own, *model.rows.arrays, model.discount
+def _distance(model: Model) -> Ints:
+    """Moves to where the values come from: the best rewards if they are rare, or else an ending."""
+    richest = np.zeros(model.states + 1, bool)
+    richest[model.pair_state[model.reward == model.reward.max()]] = True
+    rare = model.discount < 1 and (8 * richest.sum() < model.states or not model.can_end)
+    graph = Graph(model)
+    return graph.search(richest if rare else np.append(model.floor == 0, True), graph.pairs).depth
+
+
+def _low_values(model: Model) -> Floats:
+    """From below, sweeps settle as fast as the best policy moves, and are lured by no cycle."""
+    steps = 1 / (1 - model.discount) if model.discount < 1 else model.states
+    return np.clip(model.floor, steps * model.reward.min(initial=0), None)
+
+
+@kernel
+def _copy_states(
+    first_pair: Ints,
+    row: Ints,
+    reward: Floats,
+    first: Ints,
+    probability: Floats,
+    next_state: Ints,
+    discount: float,
+    states: Ints,
+    rank: Ints,
+    new_first_pair: Ints,
+    floor: Floats,
+    new_first: Ints,
+    paid: Floats,
+    weight: Floats,
+    target: Ints,
+) -> None:
+    """Copy the states' pairs, each as if repeated until it leaves its state."""
+    pairs, filled, one = unsigned(0), unsigned(0), unsigned(1)
+    for place in range(len(states)):
+        if place + 16 < len(states):  # in this order, the processor cannot guess what comes next
+            prefetch(first_pair, states[place + 16])
+            soon, sooner = first_pair[states[place + 12]], first_pair[states[place + 8]]
+            prefetch(row, soon)
+            prefetch(reward, soon)
+            prefetch(first, soon)
+            prefetch_row(first, probability, next_state, row[min(sooner, len(row) - 1)])
+        state = unsigned(states[place])
+        for pair in range(first_pair[state], first_pair[state + one]):
+            begin, stop, leaving = first[row[pair]], first[row[pair] + one], 1 - discount
+            for outcome in range(begin, stop):
+                leaving += discount * probability[outcome] * (next_state[outcome] != state)
+            repeats = 1 / leaving if leaving > 0 else 0.0
+            for outcome in range(begin, stop):
+                chance = probability[outcome] * (next_state[outcome] != state)
+                weight[filled], target[filled] = (
+                    discount * repeats * chance,
+                    rank[next_state[outcome]],
+                )
+                filled += one
+            while filled % unsigned(BUNDLE):
+                weight[filled], target[filled] = 0.0, rank[-1]
+                filled += one
+            paid[pairs] = repeats * reward[pair] if leaving > 0 else -np.inf
+            pairs += one
+            new_first[pairs] = filled
+        new_first_pair[place + 1] = pairs
 
 
 @kernel
 def _sweep(
     first_pair: Ints,
-    row: Ints,
-    reward: Floats,
     floor: Floats,
     first: Ints,
-    probability: Floats,
-    next_state: Ints,
-    discount: float,
-    window: Ints,
+    paid: Floats,
+    weight: Floats,
+    target: Ints,
+    copied_from: int,
+    tail: int,
+    head: int,
     values: Floats,
     small: float,
-) -> tuple[int, float]:
-    """Returns how many states at the window's tail have settled, and the largest value.
-
-    A move to a state that has no value yet counts as staying put, and staying put is solved out.
-    """
-    settled, largest, one = len(window), 0.0, unsigned(1)
-    for place in range(len(window)):
-        state = unsigned(window[place])
-        old, best = values[state], floor[state]
-        values[state] = np.nan
-        for pair in range(first_pair[state], first_pair[state + one]):
-            ahead = leaving = 0.0
-            for outcome in range(first[row[pair]], first[row[pair] + one]):
-                value, chance = values[next_state[outcome]], probability[outcome]
-                if value == value:
-                    ahead += chance * value
-                    leaving += chance
-            q = (reward[pair] + discount * ahead) / (1 - discount + discount * leaving)
-            best = q if best < q < np.inf else best
-        if best > -np.inf:
-            values[state], largest = best, max(largest, abs(best))
-            if not abs(best - old) <= small + 4 * EPSILON * abs(best):
-                settled = min(settled, place)
-    return settled, largest
+) -> int:
+    """Update the states from `tail` to `head`, and return the first that has not settled."""
+    unsettled, one = head, unsigned(1)
+    for state in range(tail, head):
+        place = unsigned(state - copied_from)
+        best, outcome = floor[place], unsigned(first[first_pair[place]])
+        for pair in range(first_pair[place], first_pair[place + one]):
+            q = paid[pair]
+            while outcome < first[pair + one]:
+                for _ in range(BUNDLE):
+                    q += weight[outcome] * values[target[outcome]]
+                    outcome += one
+            best = max(best, q)
+        if unsettled == head and abs(best - values[unsigned(state)]) > small + 4 * EPSILON * abs(
+            best
+        ):
+            unsettled = state
+        values[unsigned(state)] = best
+    return unsettled

@@ -1,0 +1,140 @@
+"""Models big enough for each of the faster methods, against SciPy's solvers."""
+
+import numpy as np
+import pytest
+from planning.models import evaluate, random_pairs
+from scipy import optimize, sparse
+from scipy.sparse.linalg import spsolve
+
+import qwise as qw
+from qwise.planning import multigrid
+from qwise.planning.grading import Grader
+
+
+def from_successors(successor, chances, reward, **options):
+    states, actions, outcomes = successor.shape
+    chances = np.broadcast_to(chances, successor.shape).ravel()
+    first = np.arange(0, successor.size + 1, outcomes)
+    moves = sparse.csr_array((chances, successor.ravel(), first), shape=(states * actions, states))
+    state, action = np.divmod(np.arange(states * actions), actions)
+    return qw.MDP.from_pairs(state, action, moves, np.ravel(reward), **options)
+
+
+def scattered(states=600, **options):
+    """Mixes quickly, and has rows of every length."""
+    rng = np.random.default_rng(0)
+    chances = rng.random((states, 4, 9)) * (rng.random((states, 4, 9)) < 0.6) + np.eye(9)[0]
+    chances /= chances.sum(axis=2, keepdims=True)
+    successor = rng.integers(states, size=chances.shape)
+    return from_successors(successor, chances, rng.random((states, 4)), **options)
+
+
+def queues(side=48, **options):
+    """Two queues in series, which mix slowly."""
+    first, second = np.divmod(here := np.arange(side**2), side)
+    passed = np.where((first > 0) & (second < side - 1), here - side + 1, here)
+    moves = [np.where(first < side - 1, here + side, here), passed, here - (second > 0), here]
+    successor = np.stack(moves, 1)[:, None].repeat(2, axis=1)
+    chances = [[0.3, 0.25, 0.25, 0.2], [0.3, 0.35, 0.35, 0]]
+    cost = (first + 2 * second)[:, None] + [0, 30]
+    return from_successors(successor, chances, cost, minimize=True, **options)
+
+
+def field(side=60, others="#", **options):
+    cells = np.where(np.random.default_rng(3).random((side, side)) < 0.25, others, ".")
+    cells[0], cells[:, -1], cells[0, 0], cells[-1, -1] = ".", ".", "S", "G"
+    return qw.gridworld(cells.tolist(), **options)
+
+
+def warehouse(**options):
+    """Many orders lead to the same level, and so share their outcomes."""
+    return qw.load("inventory", capacity=80, demand=[1 / 40] * 40, **options)
+
+
+def equations(mdp):
+    """`matrix @ values >= reward`, a row for each pair, with equality for the best ones."""
+    model, states = mdp.transitions, len(mdp.states)
+    parts = model.probability.copy(), model.next_state.copy(), model.first_outcome.copy()
+    moves = sparse.csr_array(parts, shape=(mdp.choices.pairs, states + 1))[:, :states]
+    own = sparse.eye_array(states, format="csr")[mdp.choices.pair_state]
+    return own - mdp.discount * moves, model.reward
+
+
+def own_values(mdp, pairs, among):
+    (matrix, reward), values = equations(mdp), np.zeros(len(pairs))
+    values[among] = spsolve(matrix[pairs[among]][:, among].tocsc(), reward[pairs[among]])
+    return values
+
+
+MODELS = {
+    "scattered": lambda: scattered(discount=0.9999),
+    "queues": lambda: queues(discount=0.999),
+    "warehouse": lambda: warehouse(discount=0.99),
+    "slippery": lambda: field(slip=0.2, discount=0.999),
+    "slippery, total": lambda: field(slip=0.2, discount=1),
+    "certain, total": lambda: field(step_reward=-1, discount=1),
+    "holes": lambda: field(others="H", slip=0.1, step_reward=0, hole_reward=0, discount=0.99),
+    "holes, total": lambda: field(others="H", slip=0.1, step_reward=0, hole_reward=0, discount=1),
+}
+
+
+@pytest.mark.parametrize("tolerance", [None, 1e-4])
+@pytest.mark.parametrize("name", MODELS)
+def test_the_policy_has_these_values_and_no_action_beats_it(name, tolerance):
+    mdp = MODELS[name]()
+    best = qw.solve(mdp, tolerance=tolerance)
+    found, (matrix, reward) = mdp.objective.sign * np.asarray(best.values), equations(mdp)
+    finite = np.isfinite(found)
+    largest, among = abs(found[finite]).max(), finite & (found != 0)
+    own = own_values(mdp, best.policy.pairs, among)
+    assert best.error_bound <= (tolerance or 1e-9) * largest
+    assert abs(own - found)[finite].max() <= best.error_bound + 1e-12 * largest
+    assert (reward - matrix @ own)[finite[mdp.choices.pair_state]].max() <= best.error_bound + 1e-12
+
+
+def test_cells_that_are_walled_off_are_worth_minus_infinity():
+    mdp = field(step_reward=-1, goal_reward=-1, discount=1)
+    best = qw.solve(mdp)
+    assert best.start_value == -2 * 59
+    assert 0 < np.isneginf(best.values).sum() < 200
+
+
+@pytest.mark.parametrize("make", [lambda **o: scattered(150, **o), lambda **o: queues(22, **o)])
+def test_the_gain_agrees_with_a_linear_program(make):
+    mdp = make(average=True)
+    matrix, reward = equations(mdp)
+    with_gain = sparse.hstack([np.ones((len(reward), 1)), matrix])
+    program = optimize.linprog(
+        np.eye(with_gain.shape[1])[0], -with_gain, -reward, bounds=(None, None)
+    )
+    best = qw.solve(mdp)
+    assert best.gain == pytest.approx(mdp.objective.sign * program.fun, rel=1e-6)
+    assert best.error_bound < 1e-9 * best.gain
+
+
+@pytest.mark.parametrize("side", [30, 48])
+def test_a_failure_of_multigrid_costs_only_time(side, monkeypatch):
+    mdp = queues(side, discount=0.999)
+    expected = qw.solve(mdp).start_value
+    monkeypatch.setattr(multigrid, "solve", lambda *_: None)
+    assert qw.solve(mdp).start_value == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("name", ["scattered", "queues", "slippery"])
+def test_large_policies_are_graded_and_evaluated_exactly(name):
+    mdp = MODELS[name]()
+    grader, pairs = Grader(mdp), random_pairs(mdp, 3)
+    pairs[0] = grader.optimum.policy.pairs
+    expected = [mdp.objective.sign * mdp.start @ own_values(mdp, row, row >= 0) for row in pairs]
+    values = grader.start_values(pairs)
+    assert values == pytest.approx(expected, rel=1e-9)
+    assert (grader.gaps(values) > 0).tolist() == [False, True, True]
+    assert grader.start_values(pairs[::-1]).tolist() == values[::-1].tolist()
+    assert evaluate(mdp, qw.Policy(mdp.choices, pairs[1])).value == pytest.approx(expected[1])
+
+
+def test_a_long_ring_stays_sparse():
+    states = 200_000
+    successor = ((np.arange(states) + 1) % states).reshape(-1, 1, 1)
+    best = qw.solve(from_successors(successor, 1.0, np.arange(states) == 0, discount=0.9))
+    assert (best.values[0], best.values[states - 1]) == pytest.approx((1, 0.9))
