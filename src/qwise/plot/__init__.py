@@ -4,6 +4,7 @@ from qwise.plot.figures import save
 from qwise.plot.learning import curves, exploration, gap, near, returns, steps
 from qwise.plot.maps import grid
 from qwise.plot.overviews import overview
+from qwise.plot.policies import policy, values
 from qwise.plot.studies import spread
 
 __all__ = [
@@ -13,8 +14,10 @@ __all__ = [
     "grid",
     "near",
     "overview",
+    "policy",
     "returns",
     "save",
     "spread",
     "steps",
+    "values",
 ]

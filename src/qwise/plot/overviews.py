@@ -15,6 +15,7 @@ from qwise.planning.valued import Valued
 from qwise.plot import learning
 from qwise.plot.figures import figure_of, panels, plain
 from qwise.plot.maps import grid
+from qwise.plot.policies import numeric_parts, policy, values
 from qwise.plot.studies import spread
 
 Drawing = Callable[[Any, Axes], Any]
@@ -31,7 +32,9 @@ def drawings(result: Any) -> list[Drawing]:
 
 @drawings.register
 def _(result: Valued) -> list[Drawing]:
-    return [] if result.problem.grid is None else [grid]
+    if result.problem.grid is not None:
+        return [grid]
+    return [] if numeric_parts(result.problem.states) is None else [policy, values]
 
 
 @drawings.register

@@ -1,0 +1,122 @@
+"""Policies and values over states that have one or two numeric parts."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.ticker import MaxNLocator
+
+from qwise.base.arrays import Floats
+from qwise.base.errors import InputError
+from qwise.model.labels import Labels
+from qwise.plot.figures import COLOURS, finish, panels, plain
+
+MOST_CELLS = 4_000_000
+MOST_TICKS = 6
+MOST_DOTS = 150
+
+
+def numeric_parts(labels: Labels) -> Floats | None:
+    """A row of one or two numbers for each label, or None if the labels are of another kind."""
+    rows = [label if isinstance(label, tuple) else (label,) for label in labels]
+    if {len(row) for row in rows} not in ({1}, {2}):
+        return None
+    if not all(issubclass(kind, numbers.Real) for kind in {type(x) for row in rows for x in row}):
+        return None
+    parts = np.array(rows, np.float64)
+    cells = np.prod([float(len(np.unique(part))) for part in parts.T])
+    return parts if np.isfinite(parts).all() and cells <= MOST_CELLS else None
+
+
+def policy(result: Any, ax: Axes | None = None) -> Any:
+    """The action in each state. With a horizon and one part, for every step."""
+    result = getattr(result, "evaluation", result)
+    mdp, parts = result.problem, _parts(result)
+    steps = range(mdp.objective.horizon or 1) if parts.shape[1] == 1 else range(1)
+    chosen = np.concatenate([result.policy.at_step(step).action_positions() for step in steps])
+    amounts, names = numeric_parts(mdp.actions), None
+    if amounts is not None and amounts.shape[1] == 1:
+        shown = np.append(amounts[:, 0], np.nan)[chosen]
+    else:
+        used, place = np.unique(chosen[chosen >= 0], return_inverse=True)
+        shown, names = np.full(len(chosen), np.nan), [plain(mdp.actions[action]) for action in used]
+        shown[chosen >= 0] = place
+    title = "Policy" if result.policy.weights is None else "Likeliest action"
+    return _draw(ax, result, parts, shown, title, "action", names)
+
+
+def values(result: Any, ax: Axes | None = None) -> Any:
+    """The exact value of each state. An infinite one is left blank."""
+    result = getattr(result, "evaluation", result)
+    mdp, parts = result.problem, _parts(result)
+    steps = range(mdp.objective.horizon or 1) if parts.shape[1] == 1 else range(1)
+    shown = np.concatenate(
+        [np.where(mdp.choices.terminal, np.nan, result.at_step(step).values) for step in steps]
+    )
+    noun = "bias" if mdp.objective.average else "cost" if mdp.objective.minimize else "value"
+    return _draw(ax, result, parts, shown, noun.capitalize(), noun)
+
+
+def _parts(result: Any) -> Floats:
+    parts = numeric_parts(result.problem.states)
+    if parts is None:
+        raise InputError(
+            f"The states of {result.problem.name} cannot be laid on axes. They must be numbers, or "
+            f"pairs of numbers that span at most {MOST_CELLS:,} cells. Use to_frame() instead."
+        )
+    return parts
+
+
+def _draw(
+    ax: Axes | None,
+    result: Any,
+    parts: Floats,
+    shown: Floats,
+    title: str,
+    noun: str,
+    names: list[str] | None = None,
+) -> Any:
+    """`shown` has a number for each state, or for each step and state. `names` name its levels."""
+    ax, shown = ax or panels()[0], np.where(np.isfinite(shown), shown, np.nan)
+    whole = MaxNLocator("auto", integer=bool(np.all(np.nan_to_num(shown) % 1 == 0)))
+    if len(shown) > len(parts):
+        step, state = np.divmod(np.arange(len(shown)), len(parts))
+        _shade(ax, step, parts[state, 0], shown, noun, names, whole)
+        return finish(ax, title, "step", "state")
+    if parts.shape[1] == 2:
+        _shade(ax, parts[:, 0], parts[:, 1], shown, noun, names, whole)
+        title += " at the first step" if result.problem.objective.horizon else ""
+        return finish(ax, title, "first part of the state", "second part of the state")
+    order = np.argsort(parts[:, 0])
+    style = "steps-mid" if noun == "action" else "default"
+    marker = "." if len(order) <= MOST_DOTS else ""
+    ax.plot(parts[order, 0], shown[order], color=COLOURS[0], drawstyle=style, marker=marker)
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=bool(np.all(parts % 1 == 0))))
+    ax.yaxis.set_major_locator(whole)
+    if names:
+        ax.set_yticks(range(len(names)), names)
+    ax.grid(alpha=0.25)
+    return finish(ax, title, "state", noun)
+
+
+def _shade(
+    ax: Axes, x: Any, y: Any, shown: Floats, noun: str, names: list[str] | None, ticks: MaxNLocator
+) -> None:
+    """One cell for each pair of levels, evenly spaced even where the levels are not."""
+    (xs, column), (ys, row) = np.unique(x, return_inverse=True), np.unique(y, return_inverse=True)
+    cells = np.full((len(ys), len(xs)), np.nan)
+    cells[row, column] = shown
+    image = ax.imshow(cells, origin="lower", aspect="auto", interpolation="nearest")
+    bar = ax.figure.colorbar(image, ax=ax, label=noun, ticks=ticks)
+    if names:
+        image.set(
+            cmap=ListedColormap(colormaps["viridis"](np.linspace(0.15, 0.85, len(names)))),
+            clim=(-0.5, len(names) - 0.5),
+        )
+        bar.set_ticks(range(len(names)), labels=names)
+    for axis, levels in (ax.xaxis, xs), (ax.yaxis, ys):
+        every = int(np.diff(MaxNLocator(MOST_TICKS, integer=True).tick_values(0, len(levels)))[0])
+        axis.set_ticks(range(0, len(levels), every), [f"{level:g}" for level in levels[::every]])
