@@ -149,6 +149,6 @@ def share_done(first: float, now: float, wanted: float) -> float:
 
 def _blur(model: Model, step: Backup) -> float:
     """The largest change that is more than the rounding of its own state's value."""
-    change = step.after[:-1] - step.before[:-1] - step.shift * (1 - model.discount)
+    change = step.after[:-1] - step.before[:-1] - min(max(step.low, 0), step.high)
     noise = model.rounding(2 * (abs(step.after[:-1]) + abs(step.shift)))
     return float((abs(change) - noise).max(initial=0))

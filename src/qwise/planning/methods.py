@@ -22,7 +22,7 @@ Method = Callable[[Model, Aim], Iterator[Backup]]
 
 FEW_STATES = 100  # nothing beats exact policy iteration on these
 MANY_STATES = 2000  # and on fewer than these it is quick whatever their shape
-ROUGHEST = 0.15  # share of the residual that an evaluation may leave
+ROUGHEST = 0.1  # share of the residual that an evaluation may leave
 ROUGH_ROUNDS = 12
 MOST_JOURNEYS = 12
 MOST_IDLE_ROUNDS = 100  # in which actions change, but only rounding tells them apart
@@ -36,7 +36,7 @@ def value_iteration(model: Model, aim: Aim) -> Iterator[Backup]:
 
 
 def policy_iteration(model: Model, aim: Aim) -> Iterator[Backup]:
-    return _solving(Bellman(model), lambda step: 0.0)
+    return _solving(Bellman(model), lambda step: 0.0, sweeps_between=0)
 
 
 def automatic(model: Model, aim: Aim) -> Iterator[Backup]:
@@ -54,7 +54,7 @@ def automatic(model: Model, aim: Aim) -> Iterator[Backup]:
         yield from _sweeping(bellman, accuracy)
     if model.states > MANY_STATES and model.has_choice and suits(model):
         yield from _travelling(bellman, aim)
-    yield from _solving(bellman, accuracy)
+    yield from _solving(bellman, accuracy, sweeps_between=30)
 
 
 def _sweeping(bellman: Bellman, accuracy: Accuracy) -> Iterator[Backup]:
@@ -79,8 +79,11 @@ def _travelling(bellman: Bellman, aim: Aim) -> Iterator[Backup]:
             return
 
 
-def _solving(bellman: Bellman, accuracy: Accuracy) -> Iterator[Backup]:
-    """Policy iteration. It ends by itself once nothing more can be gained."""
+def _solving(bellman: Bellman, accuracy: Accuracy, sweeps_between: int) -> Iterator[Backup]:
+    """Policy iteration. It ends by itself once nothing more can be gained.
+
+    If it takes many rounds, good news is spreading a state at a time, which sweeps do cheaply.
+    """
     model, step = bellman.model, bellman.latest
     graph = Graph(model) if model.discount == 1 and model.has_choice else None
     solver, solved, highest, idle = ChainSolver(model), step.policy[:0], -np.inf, 0
@@ -100,3 +103,5 @@ def _solving(bellman: Bellman, accuracy: Accuracy) -> Iterator[Backup]:
         if stuck or idle > max(MOST_IDLE_ROUNDS, number // 2):
             return
         solved = policy
+        for _ in range(sweeps_between if step.switches and not rough else 0):
+            step = bellman.backup(step.after)

@@ -99,12 +99,13 @@ class _Level:
         return x
 
     def reduce(self, residual: Floats, steps: int, accuracy: float) -> Floats:
-        """Shrink `residual` in place by conjugate residuals, and return the `x` that does so."""
-        x, (directions, images) = np.zeros(len(residual)), np.empty((2, steps, len(residual)))
+        """Shrink `residual` in place by conjugate directions, and return the `x` that does so."""
+        x, scales = np.zeros(len(residual)), np.empty(steps)
+        directions, images = np.empty((2, steps, len(residual)))
         for step in range(steps):
             directions[step] = self.cycle(residual)
             own = *self.moves.arrays, self.diagonal
-            if _descend(*own, directions, images, step, x, residual) <= accuracy:
+            if _descend(*own, directions, images, scales, step, x, residual) <= accuracy:
                 break
         return x
 
@@ -148,31 +149,32 @@ def _descend(
     diagonal: Floats,
     directions: Floats,
     images: Floats,
+    scales: Floats,
     step: int,
     x: Floats,
     residual: Floats,
 ) -> float:
-    """Go as far as is best along the part of a direction that is new. Returns what is left."""
+    """Move along the new part of a direction, until the residual has no share in it."""
     direction, image = directions[step], images[step]
     for i in range(len(x)):
         image[i] = diagonal[i] * direction[i] - expectation(first, chance, target, i, direction)
     for earlier in range(step):
         overlap = 0.0
         for i in range(len(x)):
-            overlap += image[i] * images[earlier, i]
+            overlap += directions[earlier, i] * image[i]
+        overlap *= scales[earlier]
         for i in range(len(x)):
             image[i] -= overlap * images[earlier, i]
             direction[i] -= overlap * directions[earlier, i]
     square = along = left = 0.0
     for i in range(len(x)):
-        square += image[i] * image[i]
-        along += image[i] * residual[i]
-    scale = 1 / np.sqrt(square) if square != 0 else 0.0
+        square += direction[i] * image[i]
+        along += direction[i] * residual[i]
+    scales[step] = 1 / square if square != 0 else 0.0
+    length = along * scales[step]
     for i in range(len(x)):
-        image[i] *= scale
-        direction[i] *= scale
-        x[i] += along * scale * direction[i]
-        residual[i] -= along * scale * image[i]
+        x[i] += length * direction[i]
+        residual[i] -= length * image[i]
     for i in range(len(x)):
         left = max(left, abs(residual[i]))
     return left

@@ -88,8 +88,11 @@ def _distance(model: Model) -> Ints:
 
 def _low_values(model: Model) -> Floats:
     """From below, sweeps settle as fast as the best policy moves, and are lured by no cycle."""
-    steps = 1 / (1 - model.discount) if model.discount < 1 else model.states
-    return np.clip(model.floor, steps * model.reward.min(initial=0), None)
+    leaving = 1 - model.discount or 1 / model.states
+    worst = model.reward.min() / leaving
+    if model.can_end and model.reward.min() < model.reward.max():  # an ending is paid only once
+        worst = (model.reward / (leaving + (1 - leaving) * model.chance_of_ending)).min()
+    return np.clip(model.floor, min(worst, 0), None)
 
 
 @kernel

@@ -17,6 +17,7 @@ from qwise.plot.figures import COLOURS, finish, panels, plain
 MOST_CELLS = 4_000_000
 MOST_TICKS = 6
 MOST_DOTS = 150
+STEPS = (1, 2, 5, 10)  # between ticks
 
 
 def numeric_parts(labels: Labels) -> Floats | None:
@@ -81,7 +82,7 @@ def _draw(
 ) -> Any:
     """`shown` has a number for each state, or for each step and state. `names` name its levels."""
     ax, shown = ax or panels()[0], np.where(np.isfinite(shown), shown, np.nan)
-    whole = MaxNLocator("auto", integer=bool(np.all(np.nan_to_num(shown) % 1 == 0)))
+    whole = MaxNLocator("auto", steps=STEPS, integer=bool(np.all(np.nan_to_num(shown) % 1 == 0)))
     if len(shown) > len(parts):
         step, state = np.divmod(np.arange(len(shown)), len(parts))
         _shade(ax, step, parts[state, 0], shown, noun, names, whole)
@@ -94,7 +95,9 @@ def _draw(
     style = "steps-mid" if noun == "action" else "default"
     marker = "." if len(order) <= MOST_DOTS else ""
     ax.plot(parts[order, 0], shown[order], color=COLOURS[0], drawstyle=style, marker=marker)
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=bool(np.all(parts % 1 == 0))))
+    ax.xaxis.set_major_locator(
+        MaxNLocator("auto", steps=STEPS, integer=bool(np.all(parts % 1 == 0)))
+    )
     ax.yaxis.set_major_locator(whole)
     if names:
         ax.set_yticks(range(len(names)), names)
@@ -118,5 +121,9 @@ def _shade(
         )
         bar.set_ticks(range(len(names)), labels=names)
     for axis, levels in (ax.xaxis, xs), (ax.yaxis, ys):
-        every = int(np.diff(MaxNLocator(MOST_TICKS, integer=True).tick_values(0, len(levels)))[0])
+        every = int(
+            np.diff(MaxNLocator(MOST_TICKS, steps=STEPS, integer=True).tick_values(0, len(levels)))[
+                0
+            ]
+        )
         axis.set_ticks(range(0, len(levels), every), [f"{level:g}" for level in levels[::every]])

@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+from planning.models import listed
+
+import qwise as qw
+
+
+def test_two_parts_make_a_map_of_actions():
+    best = qw.solve(qw.load("access-control", servers=3))
+    shades, legend = qw.plot.policy(best).axes
+    names = [label.get_text() for label in legend.get_yticklabels()]
+    cells = shades.images[0].get_array()
+    assert [label.get_text() for label in shades.get_yticklabels()] == ["1", "2", "4", "8"]
+    for (free, priority), action in best.policy.items():
+        assert names[int(cells[[1, 2, 4, 8].index(priority), free])] == action
+
+
+def test_one_part_makes_a_line_that_skips_terminal_states():
+    best = qw.solve(qw.load("gambler", goal=4))
+    capital, value = qw.plot.values(best).axes[0].lines[0].get_data()
+    assert capital.tolist() == [0, 1, 2, 3, 4]
+    np.testing.assert_allclose(value, [np.nan, 0.16, 0.4, 0.64, np.nan])
+
+
+def test_a_horizon_shows_every_step():
+    figure = qw.plot.overview(qw.solve(qw.load("inventory", horizon=3)))
+    assert figure.axes[0].images[0].get_array()[0].tolist() == [3, 2, 0]
+
+
+def test_states_that_are_not_numbers_are_refused():
+    with pytest.raises(qw.InputError, match="cannot be laid on axes"):
+        qw.plot.policy(qw.solve(listed({"low": [[(1, "low", 1)]]}, discount=0.5)))
