@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -60,6 +62,13 @@ def test_a_command_does_not_write_over_its_input(tmp_path):
     assert model.read_bytes() == REPAIRS.read_bytes()
 
 
+def test_a_label_is_spelled_out_where_the_terminal_lacks_its_letters(tmp_path):
+    (tmp_path / "m.csv").write_text("s,a,sp,p,r\nusé,go,end,1,4\n", "utf-8")
+    command = sys.executable, "-m", "qwise", "solve", tmp_path / "m.csv", "--discount", "0.5"
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert rb"us\xe9" in subprocess.check_output(command, env=ascii_only)
+
+
 def test_columns_and_a_start_table_are_options(qwise, tmp_path):
     (tmp_path / "m.csv").write_text("now,a,to,p,gain\n007,go,end,1,4\n7,go,end,1,8\n")
     (tmp_path / "start.csv").write_text("state;chance\n007;0,25\n7;0,75\n")
@@ -96,7 +105,8 @@ def test_the_sepsis_policies_have_their_published_values(qwise):
 @pytest.mark.parametrize("name", ["random-32-32-10.map", "maze512-32-9.map"])
 def test_moving_ai_paths_have_their_published_lengths(qwise, name):
     path, known = public("movingai", name)
-    for scenario in known["scenarios"]:
+    # The large map prints a quarter of a million values each time, so take every fifth path.
+    for scenario in known["scenarios"][:: -5 if known["free_cells"] > 10_000 else 1]:
         start, goal = (f"{y},{x}" for x, y in (scenario["start_xy"], scenario["goal_xy"]))
         found = qwise("solve", path, "--start", start, "--goal", goal)
         assert found["start_value"] == pytest.approx(scenario["length"], abs=known["tolerance"])

@@ -1,6 +1,7 @@
 """The command line: arguments in, summaries out. Nothing heavy is imported until a command runs."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -47,6 +48,8 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     # Importing makes many objects and no garbage. Searching them costs a sixth of a short command.
     gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack some letters of a label
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = run(sys.argv[1:])
         sys.stdout.flush()

@@ -33,7 +33,8 @@ def draft_from_table(source: Any, columns: Columns) -> tuple[Draft, bool]:
     """The draft, and whether its numbers are costs."""
     named = {"reward", "cost"} & Wanted(FIELDS, columns).named.keys()
     ignored = {"reward", "cost"} - named if named else set()
-    table = read_table(source, {n: f for n, f in FIELDS.items() if n not in ignored}, columns)
+    wanted = {name: field for name, field in FIELDS.items() if name not in ignored}
+    table = read_table(source, wanted, columns or {})
     paid = _paid(table)
     names, (state, next_state) = shared_labels(table.labels["state"], table.labels["next_state"])
     actions, (action,) = shared_labels(table.labels["action"])

@@ -39,6 +39,7 @@ class Wanted:
 
     def __init__(self, fields: Mapping[str, Field], columns: Columns) -> None:
         self.fields = fields
+        self.can_name = columns is not None
         self.named = _named(columns, fields)
         self._keys = {
             name: {_key(name), *field.spellings.split()} for name, field in fields.items()
@@ -59,10 +60,11 @@ class Wanted:
         if missing := self.missing(header):
             present = [repr(cell.strip()[:40]) for cell in header if cell.strip()]
             sought = [repr(self.named[n]) if n in self.named else f"for {n}" for n in missing]
+            other_way = f", or name yours with columns, as in '{missing[0]}=My heading'"
             raise InputError(
                 f"{source} has no column {' or '.join(sought)}. Its header seems to be "
-                f"{first_few(present, len(present), 12) or 'empty'}. Add or correct the headings, "
-                f"or name yours with columns, as in '{missing[0]}=My heading'."
+                f"{first_few(present, len(present), 12) or 'empty'}. "
+                f"Add or correct the headings{other_way if self.can_name else ''}."
             )
         for name, columns in found.items():
             if len(columns) > 1:
