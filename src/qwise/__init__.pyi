@@ -5,6 +5,7 @@ from .experiment.compare import compare as compare
 from .experiment.evaluate import evaluate as evaluate
 from .experiment.open import open as open
 from .experiment.train import train as train
+from .experiment.tune import tune as tune
 from .explorers import UCB as UCB
 from .explorers import Boltzmann as Boltzmann
 from .explorers import EpsilonGreedy as EpsilonGreedy
@@ -15,6 +16,7 @@ from .model.policy import Policy as Policy
 from .planning.solve import solve as solve
 from .problems.gridworld import gridworld as gridworld
 from .problems.load import load as load
+from .reporting.page import report as report
 from .schedules import Adaptive as Adaptive
 from .schedules import ByVisits as ByVisits
 from .schedules import Constant as Constant

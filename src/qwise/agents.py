@@ -4,6 +4,7 @@ The text is parsed, never evaluated: it may hold only literals and calls of qwis
 """
 
 import ast
+import itertools
 from typing import Any
 
 from qwise.base.errors import InputError, suggestion
@@ -124,15 +125,30 @@ def _keywords(call: ast.Call) -> dict[str, Any]:
 
 def _value(node: ast.expr) -> Any:
     if isinstance(node, ast.List):
-        return [_value(item) for item in node.elts]
+        items = [(item, _value(item)) for item in node.elts]
+        # A call that was given lists stands for several parts.
+        several = [v if isinstance(n, ast.Call) and isinstance(v, list) else [v] for n, v in items]
+        return list(itertools.chain(*several))
     if isinstance(node, ast.Name):
         return _PARTS[node.id]() if node.id in _PARTS else node.id
     if isinstance(node, ast.Call):
         name = ast.unparse(node.func).removeprefix("qw.")
         if name not in _PARTS:
             raise InputError(f"{name} is not an explorer or a schedule.{suggestion(name, _PARTS)}")
-        return _PARTS[name](*map(_value, node.args), **_keywords(node))
+        return _made(_PARTS[name], [*map(_value, node.args)], _keywords(node))
     try:
         return ast.literal_eval(node)
     except (ValueError, TypeError):
         raise InputError(f"{ast.unparse(node)} is not a plain value. Write the number.") from None
+
+
+def _made(kind: Any, values: list[Any], settings: dict[str, Any]) -> Any:
+    """A part. An explorer or a schedule that is given lists is a list of them, for `tune`."""
+    given = [*values, *settings.values()]
+    if kind not in (*EXPLORERS, *SCHEDULES) or not any(isinstance(v, list) for v in given):
+        return kind(*values, **settings)
+    rows = itertools.product(*(v if isinstance(v, list) else [v] for v in given))
+    return [
+        kind(*row[: len(values)], **dict(zip(settings, row[len(values) :], strict=True)))
+        for row in rows
+    ]

@@ -17,7 +17,7 @@ from numba.core.runtime import rtsys
 from qwise.base.progress import announce
 
 PACKAGE = Path(__file__).parent.parent
-NEVER_COMPILED = {"cli", "plot", "report"}  # nothing that is compiled may import from these
+NEVER_COMPILED = {"cli", "plot", "reporting"}  # nothing that is compiled may import from these
 USER_MARK = "_user_"  # in the compiled name of each class that a user defines
 
 

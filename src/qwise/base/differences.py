@@ -31,12 +31,16 @@ class Difference(NamedTuple):
         return int(np.sign(self.mean if self.test == "t" else self.above - self.below))
 
 
-def differences(scores: Mapping[str, Floats]) -> list[Difference]:
-    """Every pair. All the intervals hold at once with 95% confidence, by Bonferroni's rule."""
-    pairs = list(itertools.combinations(scores, 2))
-    return [
-        _difference(a, b, scores[a], scores[b], (1 - CONFIDENCE) / len(pairs)) for a, b in pairs
-    ]
+def differences(scores: Mapping[str, Floats], only_first: bool = False) -> list[Difference]:
+    """Every pair. All the intervals hold at once with 95% confidence, by Bonferroni's rule.
+
+    The pairs of the first alone are corrected as much, since it may be first for having done best.
+    """
+    risk = (1 - CONFIDENCE) / max(math.comb(len(scores), 2), 1)
+    pairs = itertools.islice(
+        itertools.combinations(scores, 2), len(scores) - 1 if only_first else None
+    )
+    return [_difference(a, b, scores[a], scores[b], risk) for a, b in pairs]
 
 
 def _difference(a: str, b: str, first: Floats, second: Floats, risk: float) -> Difference:

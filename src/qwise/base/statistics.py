@@ -47,6 +47,10 @@ class Median(Interval):
 class Wait(Median):
     """How long until something happens, which it may not have."""
 
+    def brief(self) -> tuple[str, str]:
+        value, interval = super().brief()
+        return value.replace("median never", "not reached"), interval
+
     def text(self, number: float) -> str:
         return "never" if number == math.inf else super().text(max(number, 0))
 

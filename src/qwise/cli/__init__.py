@@ -10,7 +10,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from qwise.base.errors import InputError, SolveError
 from qwise.base.summary import printable
-from qwise.cli import basics, learning, studies
+from qwise.cli import basics, learning, output, studies
 
 app = App(
     name="qwise",
@@ -26,6 +26,8 @@ COMMANDS: list[Callable[..., None]] = [
     learning.train,
     basics.evaluate,
     studies.compare,
+    studies.tune,
+    studies.report,
 ]
 for order, command in enumerate(COMMANDS):
     app.command(command, sort_key=order)
@@ -33,6 +35,7 @@ for order, command in enumerate(COMMANDS):
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
+    output.typed.set(arguments)
     try:
         app(list(arguments), exit_on_error=False, print_error=False)
     except (InputError, SolveError, CycloptsError) as error:

@@ -77,6 +77,8 @@ class TrainingOptions:
     "How many times each run is graded."
     threads: int | None = None
     "The default is one for each core."
+    executor: Annotated[str | None, Parameter(name="--cluster", metavar="ADDRESS")] = None
+    "Run on the Dask scheduler at this address, such as tcp://127.0.0.1:8786."
     save: str | None = None
     "A .qwise file, written as training goes on and on Ctrl-C."
     resume: str | None = None
@@ -96,6 +98,8 @@ class OutputOptions:
     "Write the value of each action in each state as a table."
     plot: str | None = None
     "Draw the result: .png, .svg or .pdf."
+    report: str | None = None
+    "Write a report: one .html page that needs no network."
 
 
 PROBLEM, TRAINING, OUTPUT = ProblemOptions(), TrainingOptions(), OutputOptions()

@@ -3,10 +3,15 @@
 import json
 import math
 import os
+import shlex
+from collections.abc import Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from qwise.base.errors import InputError
 from qwise.cli.options import OutputOptions
+
+typed: ContextVar[Sequence[str]] = ContextVar("typed")  # the arguments of the command under way
 
 
 def check(output: OutputOptions, *reads: str | None, also_writes: str | None = None) -> None:
@@ -25,20 +30,32 @@ def check(output: OutputOptions, *reads: str | None, also_writes: str | None = N
         from qwise.plot.figures import check_picture_path
 
         check_picture_path(output.plot)
+    if output.report:
+        from qwise.reporting.page import check_report_path
+
+        check_report_path(output.report)
 
 
 def show(result: Any, output: OutputOptions) -> None:
     print(json.dumps(_strict(result.to_dict())) if output.json else result, flush=True)
+    best = getattr(result, "leader", result)  # of a study, the agent that ranks first
     if output.out:
         from qwise.tables.write import write_table
 
-        write_table(getattr(result, "policy_frame", result.to_frame)(), output.out)
+        write_table(getattr(best, "policy_frame", best.to_frame)(), output.out)
     if output.out_values or output.out_q:
-        _write_values(result, output)
+        _write_values(best, output)
     if output.plot:
         from qwise import plot
 
         plot.save(plot.overview(result), output.plot)
+    if output.report:
+        from qwise.reporting.page import report
+
+        resumed = any(argument.startswith("--resume") for argument in typed.get())
+        report(
+            result, output.report, command=None if resumed else shlex.join(["qwise", *typed.get()])
+        )
 
 
 def _write_values(result: Any, output: OutputOptions) -> None:

@@ -97,7 +97,8 @@ def paired_trials(problem: Any, agents: Sequence[Any], budget: Budget) -> list[T
     least: dict[str, Any] = {plans[0].unit: min(plan.budget for plan in plans)}
     budget = budget._replace(runs=min(plan.runs for plan in plans), **least)
     plans = [new_trial(problem, agent, *budget).job.plan for agent in agents]
-    budget = budget._replace(checkpoints=min(len(plan.checkpoints) for plan in plans))
+    if budget.checkpoints is None:
+        budget = budget._replace(checkpoints=min(len(plan.checkpoints) for plan in plans))
     return [new_trial(problem, agent, *budget) for agent in agents]
 
 

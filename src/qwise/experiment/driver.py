@@ -4,23 +4,27 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from typing import Any, NamedTuple
 
 from qwise.base import checks
 from qwise.base.errors import SolveError
 from qwise.base.progress import progress_bar
 from qwise.experiment.job import Batch, Trial
-from qwise.experiment.lanes import Lanes, lanes_for
+from qwise.experiment.lanes import Done, Lanes
+from qwise.experiment.placing import lanes_for
 
 SAVE_EVERY = 2.0  # seconds, or twenty times as long as saving takes
 BATCH_BYTES = 4e6  # small enough to stay in a core's cache
-BATCHES_PER_LANE = 8  # so that lanes finish at nearly the same time
+BATCHES_PER_WORKER = 8  # so that workers finish at nearly the same time
 
 
-class Task(NamedTuple):
+class Piece(NamedTuple):
+    """A batch that is still to be finished."""
+
     trial: int
-    batch: int
+    position: int
+    at_first: Batch
 
 
 def drive(
@@ -43,7 +47,7 @@ def drive(
     checks.fits_in_memory("The results of so many runs", 2 * records, "Ask for fewer runs.")
     with lanes_for([trial.job for trial in waiting], threads, executor) as lanes:
         for trial in waiting:
-            _cut(trial, math.ceil(BATCHES_PER_LANE * lanes.count / len(waiting)))
+            _cut(trial, math.ceil(BATCHES_PER_WORKER * lanes.workers / len(waiting)))
         try:
             with progress_bar("Training", progress) as report:
                 _run(waiting, lanes, report, save)
@@ -64,61 +68,85 @@ def _cut(trial: Trial, pieces: int) -> None:
     trial.batches += [Batch(runs[start : start + size]) for start in runs[first::size]]
 
 
+class Dispatch:
+    """Keeps each lane busy. A task takes as many batches as the last one had time for, or more."""
+
+    def __init__(self, trials: Sequence[Trial], lanes: Lanes) -> None:
+        self.trials, self.lanes, self.bundle = trials, lanes, 1
+        self.running: dict[Future[Done | None], tuple[int, list[Piece]]] = {}
+        self.queue = deque(
+            Piece(t, b, batch)
+            for t, trial in enumerate(trials)
+            for b, batch in enumerate(trial.batches)
+            if not trial.job.finished(batch)
+        )
+
+    def fill(self) -> None:
+        lanes = len(self.lanes.executors)
+        for lane in set(range(lanes)) - {lane for lane, _ in self.running.values()}:
+            size, pieces = min(self.bundle, math.ceil(len(self.queue) / lanes)), list[Piece]()
+            while self.queue and len(pieces) < size:
+                piece = self.queue.popleft()
+                pieces += [] if self.trials[piece.trial].failure else [piece]
+            if pieces:
+                self.send(lane, pieces)
+
+    def send(self, lane: int, pieces: list[Piece], with_jobs: bool = False) -> None:
+        batches = [(p.trial, self.trials[p.trial].batches[p.position]) for p in pieces]
+        self.running[self.lanes.submit(lane, batches, with_jobs)] = lane, pieces
+
+    def collect(self, future: Future[Done | None]) -> None:
+        lane, pieces = self.running.pop(future)
+        try:
+            done = future.result()
+        except BrokenExecutor:
+            if not self.lanes.replace(lane):
+                raise
+            # Its environment died with it, and only a replay gives the same bits.
+            done, self.trials[pieces[0].trial].batches[pieces[0].position] = (
+                None,
+                pieces[0].at_first,
+            )
+        if done is None:
+            self.send(lane, pieces, with_jobs=True)
+            return
+        self.queue.extendleft(reversed(pieces[len(done) :]))
+        self.bundle = 2 * len(done)
+        for piece, batch in zip(pieces, done, strict=False):
+            trial = self.trials[piece.trial]
+            if isinstance(batch, str):
+                trial.failure = batch
+            elif not trial.failure:
+                trial.store(piece.position, batch)
+                if not trial.job.finished(batch):
+                    self.bundle = len(done)
+                    self.send(lane, [piece])
+
+
 def _run(
     trials: Sequence[Trial],
     lanes: Lanes,
     report: Callable[[float], None],
     save: Callable[[], None] | None,
 ) -> None:
-    queue = deque(
-        Task(t, b)
-        for t, trial in enumerate(trials)
-        for b, batch in enumerate(trial.batches)
-        if not trial.job.finished(batch)
-    )
-    running: dict[Future[Batch | None], tuple[int, Task]] = {}
-
-    def send(lane: int, task: Task, with_jobs: bool = False) -> None:
-        batch = trials[task.trial].batches[task.batch]
-        running[lanes.submit(lane, task.trial, batch, with_jobs)] = lane, task
-
-    def send_next(lane: int) -> None:
-        while queue and trials[queue[0].trial].failure:
-            queue.popleft()
-        if queue:
-            send(lane, queue.popleft())
-
-    for lane in range(lanes.count):
-        send_next(lane)
+    dispatch = Dispatch(trials, lanes)
     next_report, next_save = 0.0, time.monotonic() + SAVE_EVERY
     try:
-        while running:
-            for future in wait(running, timeout=0.1, return_when=FIRST_COMPLETED).done:
-                lane, task = running.pop(future)
-                trial = trials[task.trial]
-                try:
-                    batch = future.result()
-                except SolveError as error:
-                    trial.failure = str(error)
-                except BrokenExecutor:
-                    if not lanes.replace(lane):
-                        raise
-                    # Its environment died with it, and only a replay gives the same bits.
-                    batch, trial.batches[task.batch] = None, Batch(trial.batches[task.batch].runs)
-                if trial.failure:
-                    send_next(lane)
-                elif batch is None:
-                    send(lane, task, with_jobs=True)
-                else:
-                    trial.store(task.batch, batch)
-                    send_next(lane) if trial.job.finished(batch) else send(lane, task)
+        dispatch.fill()
+        while dispatch.running:
+            for future in wait(dispatch.running, timeout=0.1, return_when=FIRST_COMPLETED).done:
+                dispatch.collect(future)
+            dispatch.fill()
             now = time.monotonic()
             if now > next_report:
                 report(sum(trial.done for trial in trials) / len(trials))
-                next_report = now + 0.1
+                next_report = now + max(0.1, 50 * (time.monotonic() - now))
             if save and now > next_save:
                 save()
                 next_save = time.monotonic() + max(SAVE_EVERY, 20 * (time.monotonic() - now))
+    except (BrokenExecutor, CancelledError) as error:
+        kept = "Resume from the saved file." if save else "Train with save, to be able to resume."
+        raise SolveError(f"The workers were lost before the work was done. {kept}") from error
     finally:
-        for future in running:
+        for future in dispatch.running:
             future.cancel()

@@ -1,73 +1,106 @@
-"""Where tasks run. A lane is a `concurrent.futures.Executor` that takes one batch at a time."""
+"""Where tasks run. A lane is a `concurrent.futures.Executor` that takes one task at a time."""
 
-import contextlib
+import functools
 import math
 import signal
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from typing import Any
+from typing import NamedTuple
 
-import psutil
-
-from qwise.base import checks
-from qwise.base.errors import InputError
+from qwise.base.errors import SolveError
 from qwise.experiment.job import Batch, Job
 
-_received: dict[str, Sequence[Job]] = {}  # in each worker: the jobs of recent calls, by token
-_MOST_RECEIVED = 4
+Done = list[Batch | str]  # each batch that a task got to, further on, or why it diverged
+
+_own: dict[str, Sequence[Job]] = {}  # the jobs of calls under way in this process, by token
+received: dict[str, Sequence[Job]] = {}  # in a worker: the jobs of recent calls
+MOST_RECEIVED = 4
 
 
-def work(token: str, parcel: bytes | None, job: int, batch: Batch, seconds: float) -> Batch | None:
-    """One task. None asks for the jobs to be sent, so that each worker receives them only once."""
-    jobs = _received.get(token)
+def receive(token: str, parcel: bytes) -> Sequence[Job]:
+    import cloudpickle
+
+    for old in list(received)[: 1 - MOST_RECEIVED]:
+        received.pop(old, None)
+    return received.setdefault(token, cloudpickle.loads(parcel))
+
+
+class Task(NamedTuple):
+    token: str
+    parcel: bytes | None
+    batches: list[tuple[int, Batch]]  # each with the position of its job
+    seconds: float
+    roaming: bool  # the next task may run elsewhere, so an environment cannot wait for it
+    lean: bool  # a finished batch drops its state, which training further would replay
+
+
+def work(task: Task) -> Done | None:
+    """Advance batches until time is up. None asks for the jobs, so a worker gets them only once."""
+    jobs = _own.get(task.token) or received.get(task.token)
     if jobs is None:
-        if parcel is None:
+        if task.parcel is None:
             return None
-        import cloudpickle
-
-        for old in [t for t in list(_received) if t.startswith("sent")][: 1 - _MOST_RECEIVED]:
-            _received.pop(old, None)
-        jobs = _received.setdefault(token, cloudpickle.loads(parcel))
-    return jobs[job].run_slice(batch, time.monotonic() + seconds)
+        jobs = receive(task.token, task.parcel)
+    done: Done = []
+    deadline = time.monotonic() + task.seconds
+    for position, batch in task.batches:
+        job = jobs[position]
+        try:
+            batch = job.run_slice(batch, math.inf if task.roaming and job.in_python else deadline)
+        except SolveError as error:
+            done.append(str(error))
+            continue
+        if task.lean and job.finished(batch) and not job.in_python:
+            batch.state = {}
+        done.append(batch)
+        if not job.finished(batch) or time.monotonic() > deadline:
+            break
+    return done
 
 
 class Lanes:
     """Threads that share this process's jobs. Subclasses send them elsewhere."""
 
     seconds = 0.2  # of one task, which is also how long Ctrl-C can take
+    roaming = False
 
-    def __init__(self, jobs: Sequence[Job], count: int) -> None:
-        self.jobs, self.count = jobs, count
-        self.token = f"{'here' if type(self) is Lanes else 'sent'}-{uuid.uuid4().hex}"
+    def __init__(self, jobs: Sequence[Job], workers: int) -> None:
+        self.jobs, self.workers, self.token = jobs, workers, uuid.uuid4().hex
         self.executors: list[Executor] = []
-        self._parcel: bytes | None = None
 
     def open(self) -> None:
-        _received[self.token] = self.jobs
-        self.executors = [ThreadPoolExecutor(self.count)] * self.count
+        _own[self.token] = self.jobs
+        self.executors = [ThreadPoolExecutor(self.workers)] * self.workers
 
     def close(self) -> None:
         self.executors[0].shutdown(cancel_futures=True)
-        del _received[self.token]
+        del _own[self.token]
 
     def replace(self, lane: int) -> bool:
         """Stand in for a lane whose worker died, if that can be done."""
         return False
 
-    def seconds_for(self, job: Job) -> float:
-        return self.seconds
+    def submit(
+        self, lane: int, batches: list[tuple[int, Batch]], with_jobs: bool
+    ) -> Future[Done | None]:
+        parcel = self.parcel if with_jobs else None
+        task = Task(self.token, parcel, batches, self.seconds, self.roaming, self.lean)
+        # As an argument, Dask would search all through it for tasks of its own.
+        return self.executors[lane].submit(functools.partial(work, task))
 
-    def submit(self, lane: int, job: int, batch: Batch, with_jobs: bool) -> Future[Batch | None]:
-        parcel, seconds = self.parcel() if with_jobs else None, self.seconds_for(self.jobs[job])
-        return self.executors[lane].submit(work, self.token, parcel, job, batch, seconds)
+    @functools.cached_property
+    def lean(self) -> bool:
+        """Whether finished runs' tables are too far away, or too many, to be worth keeping."""
+        size = sum(job.state_bytes() * job.plan.runs for job in self.jobs)
+        return self.roaming or (len(self.jobs) > 1 and size > Job.KEPT_BYTES / 8)
 
+    @functools.cached_property
     def parcel(self) -> bytes:
         import cloudpickle
 
-        self._parcel = self._parcel or cloudpickle.dumps(self.jobs)
-        return self._parcel
+        return cloudpickle.dumps(self.jobs)  # type: ignore[no-any-return]
 
 
 class ProcessLanes(Lanes):
@@ -77,7 +110,7 @@ class ProcessLanes(Lanes):
 
     def open(self) -> None:
         self.deaths = 0
-        self.executors = [self._process() for _ in range(self.count)]
+        self.executors = [self._process() for _ in range(self.workers)]
 
     def close(self) -> None:
         for executor in self.executors:
@@ -85,8 +118,9 @@ class ProcessLanes(Lanes):
 
     def replace(self, lane: int) -> bool:
         self.deaths += 1
+        self.executors[lane].shutdown()
         self.executors[lane] = self._process()
-        return self.deaths <= 2 * self.count
+        return self.deaths <= 2 * self.workers
 
     @staticmethod
     def _process() -> Executor:
@@ -100,54 +134,16 @@ class ProcessLanes(Lanes):
 class BorrowedLanes(Lanes):
     """The user's own executor, which may run each task anywhere. It is left running."""
 
-    def __init__(self, jobs: Sequence[Job], count: int, executor: Executor) -> None:
-        super().__init__(jobs, count)
-        self.executors = [executor] * count
-        self.seconds = 2.0
+    roaming = True
+    TASKS_A_SECOND = 20  # in all, so that a large cluster does not swamp this process
+
+    def __init__(self, jobs: Sequence[Job], workers: int, executor: Executor) -> None:
+        super().__init__(jobs, workers)
+        self.executors = [executor] * 2 * workers  # two each, so that none waits for a reply
+        self.seconds = max(2.0, workers / self.TASKS_A_SECOND)
 
     def open(self) -> None:
-        pass
+        _own[self.token] = self.jobs
 
     def close(self) -> None:
-        _received.pop(self.token, None)
-
-    def seconds_for(self, job: Job) -> float:
-        return math.inf if job.in_python else self.seconds
-
-
-PROCESSES_PAY_FROM = 200_000  # steps in all: below this, starting them takes longer than the work
-
-
-@contextlib.contextmanager
-def lanes_for(jobs: Sequence[Job], threads: int | None, executor: Any) -> Iterator[Lanes]:
-    count = _cores() if threads is None else checks.count("threads", threads, high=100_000)
-    if executor is not None:
-        if not isinstance(executor, Executor):
-            raise InputError(f"executor must be a concurrent.futures.Executor, not {executor!r}.")
-        lanes: Lanes = BorrowedLanes(jobs, 2 * count, executor)  # two, so none waits for a reply
-    elif any(job.in_python for job in jobs):
-        count = min(count, sum(job.plan.runs for job in jobs))
-        steps = sum(j.plan.runs * j.plan.budget * (j.plan.unit == "steps" or 50) for j in jobs)
-        apart = count > 1 and (threads is not None or steps >= PROCESSES_PAY_FROM)
-        lanes = ProcessLanes(jobs, count) if apart and _can_be_sent(jobs) else Lanes(jobs, 1)
-    else:
-        lanes = Lanes(jobs, count)
-    lanes.open()
-    try:
-        yield lanes
-    finally:
-        lanes.close()
-
-
-def _cores() -> int:
-    process = psutil.Process()
-    return (
-        len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
-    )
-
-
-def _can_be_sent(jobs: Sequence[Job]) -> bool:
-    try:
-        return bool(Lanes(jobs, 1).parcel())
-    except Exception:  # whatever the environment holds that cannot be pickled
-        return False
+        del _own[self.token]

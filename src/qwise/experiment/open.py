@@ -8,11 +8,13 @@ from qwise.base.files import PathLike, refusing_damage
 from qwise.experiment.outcome import outcome_of
 from qwise.experiment.resuming import read_saved
 from qwise.experiment.study import Study
+from qwise.experiment.tuning import Tuning
 
 # By the kind that a file names: its result, from its trials and its details.
 RESULTS: dict[str, Callable[..., Any]] = {
     "training": lambda trials: outcome_of(trials[0]),
     Study.kind: Study,
+    Tuning.kind: Tuning,
 }
 
 
@@ -20,4 +22,6 @@ def open(path: PathLike) -> Any:
     """The result that a .qwise file holds. Opening one runs no code from it."""
     saved = read_saved(path)
     with refusing_damage(path, KIND):
-        return RESULTS[saved.kind](saved.trials, **saved.details)
+        result = RESULTS[saved.kind](saved.trials, **saved.details)
+        result.versions = dict(saved.versions)  # of what made it, for a report
+    return result

@@ -18,13 +18,15 @@ class Saved(NamedTuple):
     kind: str
     trials: list[Trial]
     details: dict[str, Any]
+    versions: dict[str, str]
 
 
 def read_saved(path: PathLike) -> Saved:
     tree = read_archive(path)
     with refusing_damage(path, KIND):
         problem = problem_from(tree["problem"])
-        return Saved(tree["kind"], [_trial(problem, t) for t in tree["trials"]], tree["details"])
+        trials = [_trial(problem, trial) for trial in tree["trials"]]
+        return Saved(tree["kind"], trials, tree["details"], tree["versions"])
 
 
 def _trial(problem: Any, tree: Tree) -> Trial:

@@ -31,7 +31,7 @@ def save_trials(path: PathLike, kind: str, trials: Sequence[Trial], **details: A
     """Save trials of one problem. `details` are what a result of this kind needs besides."""
     tree = {
         "kind": kind,
-        "versions": _versions(),
+        "versions": versions(),
         "problem": problem_tree(trials[0].job.problem),
         "trials": [_trial_tree(trial) for trial in trials],
         "details": details,
@@ -72,5 +72,5 @@ def _trial_tree(trial: Trial) -> Tree:
 
 
 @functools.cache
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     return {name: version(name) for name in ("qwise", "numpy", "numba", "gymnasium")}

@@ -119,6 +119,11 @@ class Study(Summary, Mapping[str, Any]):
         if pair.test == "sign":
             losses, wins = sorted((pair.above, pair.below))
             lead = f"ahead in {counted(wins, 'run')}, behind in {losses:,} (sign test)"
+            lead += (
+                f", by a median of {figure(abs(pair.mean), 3)}"
+                if 0 < abs(pair.mean) < np.inf
+                else ""
+            )
         else:
             low, high = sorted(end * (pair.direction or 1) for end in (pair.low, pair.high))
             lead = f"ahead by {figure(abs(pair.mean), 3)} ({figure(low, 3)} to {figure(high, 3)})"
@@ -137,7 +142,8 @@ class Study(Summary, Mapping[str, Any]):
     def table_text(self, most: int | None = None) -> str:
         """The ranked table, with each interval under its figure."""
         rows = [["", "", "agent", *self.measures]]
-        for rank, (name, row) in enumerate(list(self.table.items())[:most], 1):
+        for rank, name in enumerate(self.ranking[:most], 1):
+            row = self.table[name]
             cells = [row[m].brief() if m in row else ("", "") for m in self.measures]
             figures, intervals = zip(*cells, strict=True)
             rows += [["", str(rank), name, *figures], ["", "", "", *intervals]]
@@ -172,9 +178,6 @@ class Study(Summary, Mapping[str, Any]):
     @property
     def policy(self) -> Any:
         return self.leader.policy
-
-    def policy_frame(self) -> Any:
-        return getattr(self.leader, "policy_frame", self.to_frame)()
 
     def to_dict(self) -> dict[str, Any]:
         return {

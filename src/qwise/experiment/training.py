@@ -124,14 +124,16 @@ class Training(Outcome):
         learning = {f"{noun} while learning": mean_interval(self.learning_return)}
         if not self.exact:
             return super().columns() | learning
-        gap, near = typical(self.gap), self.near_history
+        gap, near = typical(self.gap), self.near_history[:, ::-1]
         graded = {
             "gap": gap._replace(low=max(gap.low, 0.0)),
             "optimal runs": share_interval(int((self.gap == 0).sum()), runs),
         }
         if self.problem.objective.kind == "total":
             graded["never ending"] = share_interval(int(np.isinf(self.value).sum()), runs)
-        first = np.where(near.any(axis=1), self.checkpoints[near.argmax(axis=1)], np.inf)
+        # The checkpoint from which a run stays near: an early policy may be so by luck.
+        stayed = np.logical_and.accumulate(near, axis=1).sum(axis=1)
+        first = np.append(np.inf, self.checkpoints[::-1])[stayed]
         wait = {f"{self.plan.unit} to within 2%": Wait(*median_interval(first))}
         return super().columns() | graded | learning | wait
 

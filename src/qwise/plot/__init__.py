@@ -5,7 +5,7 @@ from qwise.plot.learning import curves, exploration, gap, near, returns, steps
 from qwise.plot.maps import grid
 from qwise.plot.overviews import overview
 from qwise.plot.policies import policy, values
-from qwise.plot.studies import spread
+from qwise.plot.studies import sensitivity, spread
 
 __all__ = [
     "curves",
@@ -17,6 +17,7 @@ __all__ = [
     "policy",
     "returns",
     "save",
+    "sensitivity",
     "spread",
     "steps",
     "values",

@@ -40,8 +40,16 @@ def draw_bands(
         ax.legend(lines, map(plain, several), fontsize=8, frameon=False)
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.set_xlim(0, result.plan.budget * 1.02)
+    _trim(ax, np.concatenate([line.get_ydata() for line in lines]))
     ax.grid(alpha=0.25)
     return finish(ax, title, result.plan.unit)
+
+
+def _trim(ax: Axes, drawn: Any) -> None:
+    """Keep the huge band of a point that only two runs have from flattening the lines."""
+    if len(drawn) and (reach := np.ptp(drawn) / 2):
+        low, high = np.clip(ax.dataLim.intervaly, drawn.min() - reach, drawn.max() + reach)
+        ax.set_ylim(low - reach / 10, high + reach / 10)
 
 
 def _first(results: Any) -> Any:
@@ -96,7 +104,10 @@ def near(results: Any, ax: Axes | None = None) -> Any:
         shares = [share_interval(int(n), result.plan.runs) for n in result.near_history.sum(axis=0)]
         return result.checkpoints, *(100 * np.array(shares).T)
 
-    return draw_bands(results, band, "Runs within 2% of the optimum (%)", ax)
+    ax = ax or panels()[0]
+    figure = draw_bands(results, band, "Runs within 2% of the optimum (%)", ax)
+    ax.set_ylim(-3, 103)
+    return figure
 
 
 def curves(results: Any) -> Any:

@@ -11,12 +11,13 @@ from matplotlib.axes import Axes
 from qwise.base.errors import InputError
 from qwise.experiment.study import Study
 from qwise.experiment.training import Training
+from qwise.experiment.tuning import Tuning
 from qwise.planning.valued import Valued
 from qwise.plot import learning
 from qwise.plot.figures import figure_of, panels, plain
 from qwise.plot.maps import grid
 from qwise.plot.policies import numeric_parts, policy, values
-from qwise.plot.studies import spread
+from qwise.plot.studies import sensitivity_to, spread, varied
 
 Drawing = Callable[[Any, Axes], Any]
 
@@ -48,6 +49,14 @@ def _(result: Training) -> list[Drawing]:
 def _(result: Study) -> list[Drawing]:
     each = [drawings(one) for one in result.finished.values()] or [[]]
     return [draw for draw in each[0] if draw is not grid and all(draw in own for own in each)]
+
+
+@drawings.register
+def _(result: Tuning) -> list[Drawing]:
+    if not result.finished:
+        return []
+    searched = [functools.partial(sensitivity_to, setting=name) for name in varied(result)]
+    return [*searched, *(draw for draw in drawings(result.leader) if draw is not grid)]
 
 
 def overview(result: Any) -> Any:
