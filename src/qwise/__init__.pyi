@@ -4,6 +4,7 @@ from .base.errors import SolveError as SolveError
 from .experiment.compare import compare as compare
 from .experiment.evaluate import evaluate as evaluate
 from .experiment.open import open as open
+from .experiment.train import predict as predict
 from .experiment.train import train as train
 from .experiment.tune import tune as tune
 from .explorers import UCB as UCB

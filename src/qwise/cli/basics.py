@@ -1,7 +1,9 @@
 """The commands that learn nothing: list, solve and evaluate."""
 
 import json as json_format
-from typing import Any
+from typing import Annotated, Any
+
+from cyclopts import Parameter
 
 import qwise as qw
 from qwise.base.summary import aligned
@@ -60,7 +62,7 @@ def solve(
 
 def evaluate(
     problem: ProblemName,
-    policy: str,
+    policy: Annotated[str, Parameter(name="POLICY")],
     /,
     *,
     episodes: int = 1000,

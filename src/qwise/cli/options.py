@@ -38,6 +38,8 @@ class ProblemOptions:
     "Bins for continuous observations: one number, or one for each, such as 6,12."
     ranges: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     "What the bins cover, for each observation, such as 'None,(-3,3)'."
+    policy: str | None = None
+    "Follow this policy (a table, or uniform), so that agents such as td learn its values."
     set: list[str] = field(default_factory=list)
     "Any other setting of the problem, such as is_rainy=True or slip=0.2. May be repeated."
 

@@ -2,17 +2,22 @@
 
 from typing import Any
 
+import numpy as np
+
 from qwise.base import checks
 from qwise.base.errors import InputError
 from qwise.experiment.job import Job, Trial
 from qwise.experiment.model_job import ModelJob
 from qwise.experiment.plan import Plan
+from qwise.experiment.prediction import PredictionJob
 from qwise.experiment.saving import UsersAgent
 from qwise.experiment.simulator_job import SimulatorJob
 from qwise.model.mdp import MDP
 from qwise.tabular.agent import TabularAgent
 
-FAMILIES: dict[str, type[Job]] = {kind.family: kind for kind in (ModelJob, SimulatorJob)}
+FAMILIES: dict[str, type[Job]] = {
+    kind.family: kind for kind in (ModelJob, PredictionJob, SimulatorJob)
+}
 STEPS_IN_AN_EPISODE = 50  # a guess, only to decide how many checkpoints are cheap
 
 
@@ -24,7 +29,9 @@ def family_of(problem: Any, agent: Any) -> type[Job]:
             f"{agent} cannot learn {problem.name} by itself. "
             "Give an agent, such as QLearning(explore=EpsilonGreedy(0.1))."
         )
-    return ModelJob if isinstance(problem, MDP) else SimulatorJob
+    if not isinstance(problem, MDP):
+        return SimulatorJob
+    return ModelJob if np.diff(problem.choices.first_pair).max() > 1 else PredictionJob
 
 
 def new_trial(

@@ -84,3 +84,14 @@ def problem_again(problem: Any) -> Any:
     if getattr(problem, "make", True) is None:
         raise InputError(f"A saved file holds no code. To resume, pass {problem.name} again.")
     return problem
+
+
+def predict(problem: Any, policy: Any, agent: Any = "td", **options: Any) -> Any:
+    """Learn a given policy's values, with the error against the exact ones over time.
+
+    It is `train` on the problem under that policy, and takes the same options.
+
+    >>> bool(predict("three-state", "uniform", steps=50_000, runs=5).error.max() < 0.1)
+    True
+    """
+    return train(load(problem, policy=policy), agent, **options)

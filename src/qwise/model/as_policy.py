@@ -61,7 +61,7 @@ def policy_from_weights(mdp: MDP, weights: Floats) -> Policy:
     weights = np.where(sums[choices.pair_state] == 0, 1.0, weights)
     left_out = (sums == 0) & (options > 1)
     if left_out.any():
-        for state in np.flatnonzero(left_out & _reached(mdp, weights > 0)):
+        for state in np.flatnonzero(left_out & reached(mdp, weights > 0)):
             raise InputError(
                 f"The policy has no action for state {mdp.states[state]!r}, which it can reach. "
                 "Give it one."
@@ -110,7 +110,7 @@ def _weights_from_array(choices: Choices, given: Any) -> Floats:
     return _weights(choices, zip(states, decisions, strict=True))
 
 
-def _reached(mdp: MDP, taken: Bools) -> Bools:
+def reached(mdp: MDP, taken: Bools) -> Bools:
     """The states that can be reached from the start through the pairs taken."""
     from scipy.sparse import csgraph, csr_array
 

@@ -110,8 +110,16 @@ def near(results: Any, ax: Axes | None = None) -> Any:
     return figure
 
 
+def error(results: Any, ax: Axes | None = None) -> Any:
+    """How far predicted values are from the exact ones."""
+    title = "Error of the values (root mean square)"
+    return draw_bands(results, lambda r: (r.checkpoints, *mean_band(r.error_history)), title, ax)
+
+
 def curves(results: Any) -> Any:
     """Return, steps, exploration and, where there is a model, the gap."""
+    if hasattr(_first(results), "error_history"):
+        return error(results)
     drawings = [returns, steps, exploration, *([gap] if _first(results).exact else [])]
     axes = panels(2, 2) if len(drawings) == 4 else panels(1, 3)
     for draw, ax in zip(drawings, axes, strict=True):

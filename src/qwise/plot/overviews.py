@@ -9,6 +9,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from qwise.base.errors import InputError
+from qwise.experiment.prediction import Prediction
 from qwise.experiment.study import Study
 from qwise.experiment.training import Training
 from qwise.experiment.tuning import Tuning
@@ -43,6 +44,11 @@ def _(result: Training) -> list[Drawing]:
     on_map: list[Drawing] = [] if getattr(result.problem, "grid", None) is None else [grid]
     graded: list[Drawing] = [learning.gap, learning.near] if result.exact else []
     return [*on_map, *graded, learning.returns, spread, learning.steps, learning.exploration]
+
+
+@drawings.register
+def _(result: Prediction) -> list[Drawing]:
+    return [learning.error, spread]
 
 
 @drawings.register

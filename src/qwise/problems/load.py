@@ -7,6 +7,8 @@ from typing import Any, cast
 
 from qwise.base import checks
 from qwise.base.errors import InputError, suggestion
+from qwise.model.as_policy import as_policy
+from qwise.model.following import following
 from qwise.model.mdp import MDP, Options
 from qwise.model.simulator import Simulator, copier
 from qwise.problems import BUILT_IN, files, python_files
@@ -19,11 +21,14 @@ def load(problem: Any, **settings: Any) -> Any:
     `settings` are the options of every problem (`discount`, `start` and so on), and any others
     that the problem takes, such as `columns` for a table, `goal` for a map, and `bins` and `ranges`
     for continuous observations. An environment gives an `MDP` if it has a table that can be
-    trusted, and otherwise a `Simulator`.
+    trusted, and otherwise a `Simulator`. With `policy`, the problem is to learn its values.
 
     >>> load("maze", discount=0.9).discount
     0.9
     """
+    if (policy := settings.pop("policy", None)) is not None:
+        mdp = load_model(load(problem, **settings))
+        return following(mdp, as_policy(mdp, getattr(policy, "policy", policy)))
     options = cast(Options, {k: settings.pop(k) for k in Options.__annotations__ if k in settings})
     settings = {k: v for k, v in settings.items() if v is not None or k not in {"columns", "goal"}}
     if isinstance(problem, MDP):
@@ -49,7 +54,7 @@ def load_model(problem: Any) -> MDP:
     """`load`, for work that cannot be done by sampling."""
     loaded = load(problem)
     if not isinstance(loaded, MDP):
-        raise InputError(f"{loaded.why_no_model} Use train, which needs none.")
+        raise InputError(f"{loaded.why_no_model} Without one, use train, evaluate or compare.")
     return loaded
 
 

@@ -38,7 +38,7 @@ def urge(memory: Any, state: int, more: float, least: float) -> None:
 def most_urgent(memory: Any) -> Any:
     """Take a state from a queue that is not empty."""
     heap, place, urgency = memory.heap, memory.place, memory.urgency
-    state, last, size, at = heap[1], heap[heap[0]], np.int64(heap[0]) - 1, 1
+    state, last, size, at = heap[1], heap[heap[0]], int(np.int64(heap[0])) - 1, 1
     while 2 * at <= size:
         child = 2 * at
         child += (
