@@ -105,7 +105,9 @@ def test_edit_to_a_helper_in_another_file_is_not_hidden_by_the_cache(tmp_path):
     shutil.copytree(
         Path(qw.__file__).parent, tmp_path / "qwise", ignore=shutil.ignore_patterns("*.nb?")
     )
-    program = "from qwise import QLearning as Q; print(Q().start(1, 1, discount=0).update(0, 0, 1, 0))"
+    program = (
+        "from qwise import QLearning as Q; print(Q().start(1, 1, discount=0).update(0, 0, 1, 0))"
+    )
 
     def run(**variables):
         env = os.environ | {"PYTHONPATH": str(tmp_path)} | variables
