@@ -42,9 +42,9 @@ def timed(call):
 
 
 def best_time(measure):
-    """The least of at least three measurements, and of as many as fit in a second."""
+    """The least of as many measurements as fit in a second, and of two at least."""
     times, began = [], time.perf_counter()
-    while len(times) < 3 or time.perf_counter() - began < 1:
+    while len(times) < 2 or time.perf_counter() - began < 1:
         times.append(measure())
     return min(times)
 
@@ -61,8 +61,10 @@ def try_setting(prepare, exact, limit, seconds):
         return elapsed, np.abs(read(result) - exact).max()
 
     for accuracy in TOLERANCE * 10.0 ** np.arange(1, -6, -1):
-        if attempt(accuracy)[1] <= TOLERANCE * scale:
-            seconds.value = best_time(lambda: attempt(accuracy)[0])  # noqa: B023
+        elapsed, error = attempt(accuracy)
+        if error <= TOLERANCE * scale:
+            seconds.value = elapsed
+            seconds.value = min(elapsed, best_time(lambda: attempt(accuracy)[0]))  # noqa: B023
             return
 
 

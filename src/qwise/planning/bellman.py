@@ -11,6 +11,7 @@ from qwise.planning.rows import expectation, prefetch_row
 from qwise.planning.threads import in_parts
 
 TIE = 4 * EPSILON  # an action is given up only for one that is better by more than this share
+BLOCK = 256  # states whose rows stay in the cache from one loop to the next
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,27 +39,27 @@ class Bellman:
 
     def __init__(self, model: Model) -> None:
         self.model, self._ahead = model, np.zeros(len(model.row))
-        self.latest = self._choose(np.zeros(model.states + 1), model.first_policy(), 0.0, True)
+        self.latest = self._choose(np.zeros(model.states + 1), model.first_policy())
 
     def backup(self, values: Floats, policy: Ints | None = None) -> Backup:
         """Look one step ahead. A state keeps its action, or `policy`'s, unless it is beaten."""
-        model, latest, rise = self.model, self.latest, 0.0
-        shared = len(model.rows) < len(model.row)
-        if shared:
+        model, latest = self.model, self.latest
+        policy = latest.policy if policy is None else policy.astype(np.int32)
+        if len(model.rows) < len(model.row):  # shared rows are cheaper to sum once each
             self._ahead = model.rows.expect(values).take(model.row)
         else:
             rise = float((values - latest.before)[: model.states + model.can_end].max())
             rise += latest.rounding + model.rounding(abs(rise))
-        self.latest = self._choose(
-            values, latest.policy if policy is None else policy, rise, shared
-        )
+            own = model.first_pair, model.row, model.reward, *model.rows.arrays, model.discount
+            given = policy, values, rise, self._ahead, np.empty(len(model.row), np.uint32)
+            in_parts(_look_ahead, model.states, model.rows.size, *own, *given)
+        self.latest = self._choose(values, policy)
         return self.latest
 
-    def _choose(self, values: Floats, policy: Ints, rise: float, exact: bool) -> Backup:
+    def _choose(self, values: Floats, policy: Ints) -> Backup:
         model, after, policy = self.model, np.zeros(len(values)), policy.astype(np.int32)
-        own = model.first_pair, model.row, model.reward, model.floor, *model.rows.arrays
-        given = model.discount, values, self._ahead, rise, exact, after, policy
-        parts = in_parts(_choose, model.states, model.rows.size, *own, *given)
+        own = model.first_pair, model.reward, model.floor, model.discount, self._ahead
+        parts = in_parts(_choose, model.states, len(model.row), *own, values, after, policy)
         lows, highs, leasts, mosts, switches = zip(*parts, strict=True)
         low, high, least, most = min(lows), max(highs), min(leasts), max(mosts)
         if model.can_end:  # the end's value never changes
@@ -71,43 +72,69 @@ class Bellman:
 
 
 @kernel
-def _choose(
+def _look_ahead(
     begin: int,
     stop: int,
     first_pair: Ints,
     row: Ints,
     reward: Floats,
-    floor: Floats,
     first: Ints,
     probability: Floats,
     next_state: Ints,
     discount: float,
+    policy: Ints,
     values: Floats,
-    ahead: Floats,
     rise: float,
-    exact: bool,
+    ahead: Floats,
+    scratch: Ints,
+) -> None:
+    """Make `ahead` exact for the policy and its rivals, and raise it by `rise` for other pairs.
+
+    Rivals are listed first and summed afterwards, because a branch among the sums stalls them.
+    """
+    rivals = scratch[first_pair[begin] :]
+    for block in range(begin, stop, BLOCK):
+        count = 0
+        for state in range(block, min(block + BLOCK, stop)):
+            soon = max(policy[min(state + 8, stop - 1)], 0)
+            prefetch_row(first, probability, next_state, row[soon])
+            held, exact, to_beat = policy[state], 0.0, 0.0
+            if held >= 0:
+                exact = expectation(first, probability, next_state, row[held], values)
+                to_beat = reward[held] + discount * exact
+            for pair in range(unsigned(first_pair[state]), unsigned(first_pair[state + 1])):
+                own = pair == unsigned(held)
+                ahead[pair] = ceiling = exact if own else ahead[pair] + rise
+                rivals[unsigned(count)] = pair
+                count += reward[pair] + discount * ceiling > to_beat
+        for place in range(count):
+            prefetch_row(first, probability, next_state, row[rivals[min(place + 8, count - 1)]])
+            rival = rivals[place]
+            ahead[rival] = expectation(first, probability, next_state, row[rival], values)
+
+
+@kernel
+def _choose(
+    begin: int,
+    stop: int,
+    first_pair: Ints,
+    reward: Floats,
+    floor: Floats,
+    discount: float,
+    ahead: Floats,
+    values: Floats,
     best: Floats,
     policy: Ints,
 ) -> tuple[float, float, float, float, int]:
     low, high, least, most, switches = np.inf, -np.inf, np.inf, -np.inf, 0
     for state in range(unsigned(begin), unsigned(stop)):
-        held, kept = policy[state], floor[state]
-        if state + unsigned(8) < stop and not exact:
-            soon = max(policy[state + unsigned(8)], 0)
-            prefetch_row(first, probability, next_state, row[soon])
-        if held >= 0:
-            if not exact:
-                ahead[held] = expectation(first, probability, next_state, row[held], values)
-            kept = reward[held] + discount * ahead[held]
-        top, choice = max(kept, floor[state]), -1
+        top, choice = floor[state], -1
         for pair in range(first_pair[state], first_pair[state + unsigned(1)]):
-            ceiling = ahead[pair] + (0.0 if pair == unsigned(held) else rise)
-            if reward[pair] + discount * ceiling > top:
-                if not exact:
-                    ceiling = expectation(first, probability, next_state, row[pair], values)
-                if reward[pair] + discount * ceiling > top:
-                    top, choice = reward[pair] + discount * ceiling, np.int64(pair)  # type: ignore[assignment]
-            ahead[pair] = ceiling
+            q = reward[pair] + discount * ahead[pair]
+            choice = int(np.int64(pair)) if q > top else choice
+            top = q if q > top else top
+        held = policy[state]
+        kept = floor[state] if held < 0 else reward[held] + discount * ahead[held]
         if top - kept > TIE * abs(top):
             policy[state], kept = choice, top
             switches += 1

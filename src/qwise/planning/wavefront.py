@@ -42,12 +42,13 @@ class Wavefront:
         rank[order] = np.arange(model.states)
         ranked = np.append((_low_values(model) if values is None else values)[order], 0)
         tail = head = copied_from = copied_to = sweeps = crowded = 0
-        largest = 0.0
+        largest, copy = 0.0, self._copy(order[:0], rank)
         while tail < model.states:
             head, sweeps = head + stride, sweeps + 1
             stop = min(head, model.states)
             if stop > copied_to:
                 copied_from, copied_to = tail, min(head + (WIDEST + 8) * stride, model.states)
+                del copy  # so that two are never held at once
                 copy = self._copy(order[tail:copied_to], rank)
             settled = _sweep(*copy, copied_from, tail, stop, ranked, aim(largest) / 4)
             if settled == model.states:
