@@ -1,5 +1,6 @@
 """`compare`: several agents on one problem, with paired runs."""
 
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -16,6 +17,8 @@ from qwise.experiment.saving import saver
 from qwise.experiment.study import Study
 from qwise.experiment.train import problem_again
 from qwise.problems.load import load
+
+FEW_AGENTS = 5
 
 
 class Budget(NamedTuple):
@@ -96,8 +99,10 @@ def paired_trials(problem: Any, agents: Sequence[Any], budget: Budget) -> list[T
     plans = [new_trial(problem, agent, *budget).job.plan for agent in agents]
     least: dict[str, Any] = {plans[0].unit: min(plan.budget for plan in plans)}
     budget = budget._replace(runs=min(plan.runs for plan in plans), **least)
-    plans = [new_trial(problem, agent, *budget).job.plan for agent in agents]
     if budget.checkpoints is None:
+        # Grading that is cheap for a few agents is not for hundreds, so count their runs together.
+        pooled = budget._replace(runs=(budget.runs or 1) * math.ceil(len(agents) / FEW_AGENTS))
+        plans = [new_trial(problem, agent, *pooled).job.plan for agent in agents]
         budget = budget._replace(checkpoints=min(len(plan.checkpoints) for plan in plans))
     return [new_trial(problem, agent, *budget) for agent in agents]
 
