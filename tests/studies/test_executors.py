@@ -45,6 +45,9 @@ def client(on_a_model):
         LocalCluster(n_workers=2, threads_per_worker=1, **local, **quiet) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
+        for pid in os.getpid(), *client.run(os.getpid).values():
+            sockets = psutil.Process(pid).net_connections()
+            assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}
         yield client
 
 

@@ -1,11 +1,13 @@
 """Lanes on a Dask cluster. Dask places the tasks, and runs again those of a worker that dies."""
 
 import contextlib
+import logging
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from typing import Any
 
 from distributed import Client, KilledWorker, WorkerPlugin
+from distributed.utils import silence_logging_cmgr
 
 from qwise.base.errors import InputError, SolveError
 from qwise.experiment.job import Batch, Job
@@ -17,14 +19,19 @@ CONNECT_SECONDS, WORKER_SECONDS = 3, 30
 @contextlib.contextmanager
 def connected(given: Any) -> Iterator[Client]:
     """The client of an address, which is closed afterwards, or the user's own."""
-    with _connect(given) if isinstance(given, str) else contextlib.nullcontext(given) as opened:
-        try:
-            yield getattr(opened, "_client", opened)  # a client's executor holds it there
-        except KilledWorker as error:
-            raise SolveError(
-                "One task has killed several workers in turn. They may need more memory: see "
-                f"the log of {error.last_worker.address}."
-            ) from error
+    # A client's executor holds it as _client.
+    client = _connect(given) if isinstance(given, str) else getattr(given, "_client", given)
+    try:
+        yield client
+    except KilledWorker as error:
+        raise SolveError(
+            "One task has killed several workers in turn. They may need more memory: see the log "
+            f"of {error.last_worker.address}."
+        ) from error
+    finally:
+        if isinstance(given, str):
+            with silence_logging_cmgr(logging.CRITICAL):  # or a lost scheduler logs a traceback
+                client.close()
 
 
 def _connect(address: str) -> Client:
