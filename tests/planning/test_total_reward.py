@@ -131,3 +131,17 @@ def test_grades_agree_with_evaluation(problem):
 def test_a_huge_value_elsewhere_hides_no_gap():
     table = {0: [[(1, END, 1)], [(1, END, 0.999)]], 1: [[(1, 1, -1e9)]]}
     assert evaluate(listed(table, discount=0.9999, start=0), [1, 0]).gap == pytest.approx(0.001)
+
+
+def test_a_gamble_between_infinities_is_refused_even_beside_a_safe_exit():
+    table = {0: [[(1, END, 0)], [(0.9, 1, 0), (0.1, 2, 0)]], 1: [[(1, 1, 1)]], 2: [[(1, 2, -1)]]}
+    with pytest.raises(qw.SolveError, match="State 0 has no total"):
+        qw.solve(listed(table, discount=1, start=0))
+
+
+def test_a_policy_that_takes_ages_to_end_is_still_valued():
+    table = {s: [[(0.5, s + 1, -1), (0.5, 0, -1)], [(1, END, -1)]] for s in range(80)}
+    mdp = listed(table, discount=1, start=0)
+    result = evaluate(mdp, lambda state: 0)  # waits for 80 heads in a row
+    assert abs(result.value + 2**81 - 2) <= result.error_bound < 1e-8 * 2**81
+    assert Grader(mdp).start_values(result.policy.pairs[None]) == pytest.approx([-(2**81)])

@@ -20,10 +20,7 @@ class ChainSolver:
 
     def values(self, policy: Ints, guess: Floats, accuracy: float) -> Floats:
         """The values, to a residual of `accuracy` where possible. On failure they are NaN."""
-        model = self.model
-        row, reward = model.row.view(np.int32).take(policy), model.reward.take(policy)
-        row[policy < 0], reward[policy < 0] = -1, 0
-        chain = model.rows.take(row), reward, model.discount
+        chain = _chain(self.model, policy)
         values = _eliminated(*chain, SMALL_COMPONENT) if self._small else None
         self._small = values is not None
         if values is None and self._failures < 2:
@@ -32,6 +29,27 @@ class ChainSolver:
         if values is None:
             values = _eliminated(*chain, LARGEST_COMPONENT)
         return _factored(*chain) if values is None else values
+
+
+def eliminated_with_bound(model: Model) -> tuple[Floats, float] | None:
+    """The values of a model with no choice, and a bound that holds however long episodes last.
+
+    Elimination without subtraction makes only relative errors, of a size that depends on the
+    number of states alone (O'Cinneide, 1993). None if a component is too large.
+    """
+    rows, reward, discount = _chain(model, model.first_policy())
+    share = 4 * model.states**2 * (model.states + rows.longest + 4) * EPSILON
+    doubt = share * abs(reward) + model.reward_error * (rows.lengths > 0)
+    values, errors = (_eliminated(rows, r, discount, LARGEST_COMPONENT) for r in (reward, doubt))
+    if values is None or errors is None or share > 0.01:
+        return None
+    return values, 2 * float(errors.max())
+
+
+def _chain(model: Model, policy: Ints) -> tuple[Rows, Floats, float]:
+    row, reward = model.row.view(np.int32).take(policy), model.reward.take(policy)
+    row[policy < 0], reward[policy < 0] = -1, 0
+    return model.rows.take(row), reward, model.discount
 
 
 def _eliminated(rows: Rows, reward: Floats, discount: float, largest: int) -> Floats | None:

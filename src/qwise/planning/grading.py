@@ -40,8 +40,13 @@ class Grader:
         for run in np.flatnonzero(np.isnan(values)):
             visited = reached(model.rows, pairs[run], mdp.start)
             policy = Policy(mdp.choices, np.where(visited, pairs[run], -1))
-            values[run] = Valued(mdp, policy, worth(mdp, policy)).start_value
+            result = Valued(mdp, policy, worth(mdp, policy))
+            values[run] = result.start_value if result.error_bound < np.inf else self._worst()
         return values
+
+    def _worst(self) -> float:
+        """The grade of a policy whose episodes are too long to be valued: it never flatters."""
+        return -self.mdp.objective.sign * np.inf if self.mdp.transitions.reward.min() < 0 else 0.0
 
     def gaps(self, values: Floats) -> Floats:
         """How much worse than the optimum these start values are."""

@@ -103,13 +103,32 @@ class _TotalProof(_Proof):
             bound = span * (self.prize + step.largest) / (self.cost - span)
         if bound > target and (last or (not self.cost and span * self.guess <= target)):
             bound = min(bound, verified_bound(self.model, step, target))
-            self.guess *= (
-                10 if span == 0 or bound == math.inf else max(2, 2 * bound / span / self.guess)
-            )
+            seen = bound / span if span > 0 and bound < math.inf else 5 * self.guess
+            self.guess = 2 * max(self.guess, seen)
         return bound
 
     def values(self, step: Backup) -> Floats:
         return step.before
+
+
+@dataclass
+class _Rounding:
+    """Tells when values can get no better, though one huge value's rounding may hide the rest."""
+
+    model: Model
+    polish: bool
+    least_blur: float = math.inf
+    idle: int = 0
+
+    def is_all_that_remains(self, step: Backup, aim: float) -> bool:
+        if step.span > 2 * step.rounding:
+            return False
+        change = step.after[:-1] - step.before[:-1] - min(max(step.low, 0), step.high)
+        noise = self.model.rounding(2 * (abs(step.after[:-1]) + abs(step.shift)))
+        blur = float((abs(change) - noise).max(initial=0))
+        self.idle = 0 if blur < self.least_blur else self.idle + 1
+        self.least_blur = min(self.least_blur, blur)
+        return blur <= (0 if self.polish and step.switches else aim) or self.idle > PATIENCE
 
 
 def iterate(model: Model, settings: Settings) -> Answer:
@@ -118,18 +137,13 @@ def iterate(model: Model, settings: Settings) -> Answer:
     # A small model is polished until no action changes, so that tiny values also steer right.
     polish = settings.tolerance is None and model.states <= methods.MANY_STATES
     polish &= settings.method != "value-iteration"
-    least_blur, idle, first_span = math.inf, 0, 0.0
+    rounding, first_span = _Rounding(model, polish), 0.0
     for number, step in enumerate(METHODS[settings.method](model, proof.aim), start=1):
-        target, rounded = proof.target(step), step.span <= 2 * step.rounding
-        if rounded:
-            blur = _blur(model, step)
-            least_blur, idle = min(least_blur, blur), 0 if blur < least_blur else idle + 1
-            sharp = blur <= proof.aim(step.largest) and not (polish and step.switches)
-            rounded = sharp or blur == 0 or idle > PATIENCE
-        bound, first_span = proof.bound(step, target, last=rounded), first_span or step.span
-        settings.report(
-            number, step, bound, share_done(first_span, step.span, proof.aim(step.largest))
-        )
+        target, first_span = proof.target(step), first_span or step.span
+        aim = proof.aim(step.largest)
+        rounded = rounding.is_all_that_remains(step, aim)
+        bound = proof.bound(step, target, last=rounded)
+        settings.report(number, step, bound, share_done(first_span, step.span, aim))
         met = bound <= target and not (polish and step.switches and number != settings.max_sweeps)
         if met or rounded:
             return Answer(proof.values(step), step.policy, bound)
@@ -145,10 +159,3 @@ def share_done(first: float, now: float, wanted: float) -> float:
     if not 0 < wanted < now < first:
         return float(now <= wanted)
     return math.log(first / now) / math.log(first / wanted)
-
-
-def _blur(model: Model, step: Backup) -> float:
-    """The largest change that is more than the rounding of its own state's value."""
-    change = step.after[:-1] - step.before[:-1] - min(max(step.low, 0), step.high)
-    noise = model.rounding(2 * (abs(step.after[:-1]) + abs(step.shift)))
-    return float((abs(change) - noise).max(initial=0))

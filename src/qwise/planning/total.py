@@ -10,6 +10,7 @@ from qwise.base.errors import SolveError
 from qwise.model.labels import Labels
 from qwise.planning.average import refinements
 from qwise.planning.bellman import Bellman
+from qwise.planning.chain import eliminated_with_bound
 from qwise.planning.graph import Graph
 from qwise.planning.iteration import Answer, Settings, iterate
 from qwise.planning.model import Model
@@ -25,12 +26,13 @@ def solve_total(model: Model, settings: Settings, states: Labels) -> Answer:
     distance, safe = graph.surely_reaching(np.append(merged.floor == 0, True) | rich, graph.pairs)
     values = np.where(distance >= 0, 0, -np.inf)
     if rich.any():
-        for state in np.flatnonzero((graph.search(rich, graph.pairs).depth >= 0) & (distance < 0)):
-            raise SolveError(
-                f"State {states[state]!r} has no total: chance alone decides between endless "
-                "gain and endless loss. Use a discount below 1, or a horizon."
-            )
         values[graph.search(rich, safe).depth >= 0] = np.inf
+        tempted = graph.search(rich, graph.pairs).depth >= 0
+        for state in np.flatnonzero(tempted & (values < np.inf)):
+            raise SolveError(
+                f"State {states[state]!r} has no total: it can gamble between endless gain and "
+                "endless loss. Use a discount below 1, or a horizon."
+            )
         policy = graph.route(rich, safe, policy)
 
     finite, kept = values[:-1] == 0, None
@@ -38,13 +40,23 @@ def solve_total(model: Model, settings: Settings, states: Labels) -> Answer:
         kept = np.flatnonzero(safe & finite[merged.pair_state])
         merged = merged.only(kept, np.where(finite, merged.floor, 0))
     del graph
-    answer = Answer(np.zeros(len(values)), merged.first_policy(), 0.0)
-    if len(merged.row):
-        answer = iterate(replace(merged, distance=distance), settings)
+    answer = _solve_finite(replace(merged, distance=distance), settings)
     if model.can_end and (answer.policy[loops.looping] < 0).any():
         answer = _ending_where_it_ties(merged, answer, np.append(model.terminal, True))
     policy = np.where(finite, _renumbered(answer.policy, kept), policy)
     return loops.expanded(Answer(values + answer.values, policy, answer.error_bound))
+
+
+def _solve_finite(model: Model, settings: Settings) -> Answer:
+    if len(model.row) == 0:
+        return Answer(np.zeros(model.states + 1), model.first_policy(), 0.0)
+    answer = iterate(model, settings)
+    loose = answer.error_bound > (settings.tolerance or 1e-6) * abs(answer.values).max()
+    if loose and not model.has_choice and (found := eliminated_with_bound(model)):
+        values, bound = found
+        if bound < answer.error_bound:
+            return Answer(values, model.first_policy(), bound)
+    return answer
 
 
 def _renumbered(policy: Ints, kept: Ints | None) -> Ints:

@@ -10,10 +10,10 @@ from qwise.base.arrays import Bools, row_sums
 from qwise.base.summary import figure
 from qwise.experiment.outcome import Unfinished
 from qwise.experiment.study import Study
-from qwise.planning.bellman import Model
 from qwise.planning.components import reached
 from qwise.planning.evaluate import Evaluation
 from qwise.planning.grading import resolution
+from qwise.planning.model import Model
 from qwise.planning.solve import Solution
 
 MOST_ROWS, MOST_LOSSES = 200, 10
