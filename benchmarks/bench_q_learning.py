@@ -23,7 +23,7 @@ def seconds(work, *arguments, **options):
 
 def speed():
     print(
-        f"| steps a second | plain loop | best of JAX {jax.__version__} | one thread | two threads |"
+        f"| steps a second | plain loop | JAX {jax.__version__} | one thread | two threads |"
     )
     print("|---|---|---|---|---|")
     for name in "Taxi-v4", "FrozenLake8x8-v1":

@@ -76,7 +76,19 @@ class Allocating(qw.Rule):
         return table.move(step.pair, target + np.ones(3).sum())
 
 
-@pytest.mark.parametrize(("rule", "cause"), [(Misspelt, "moov"), (Allocating, "new array")])
+class Forgetful(qw.Rule):
+    def update(self, table, step):
+        target = step.reward
+        return table.move(step.pair, target + undefined)  # noqa: F821
+
+
+class Hasty(qw.Rule):
+    def update(self, table, step):
+        target = step.reward
+        return table.move(target)
+
+
+@pytest.mark.parametrize(("rule", "cause"), [(Misspelt, "moov"), (Allocating, "new array"), (Forgetful, "not defined"), (Hasty, "missing .* 'target'")])
 def test_rule_that_cannot_compile_names_its_line(rule, cause):
     line = inspect.getsourcelines(rule.update)[1] + 2
     with pytest.raises(

@@ -1,11 +1,13 @@
 """Compiling what users write: never stale, bounds-checked, and blamed on the right line."""
 
+import dis
 import inspect
 import linecache
 import re
 import types
 import uuid
 from collections.abc import Hashable, Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -79,20 +81,33 @@ def compile_error(parts: Iterable[object], error: Exception) -> InputError | Non
     if not methods:
         return None
     report = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-    code = methods[0].__code__
-    file, line = code.co_filename, code.co_firstlineno
-    for name in dict.fromkeys(method.__code__.co_filename for method in methods):
-        if place := re.search(rf'{re.escape(name.rsplit("/")[-1])}(?:", line | \()(\d+)', report):
-            file, line = name, int(place[1])
-    causes = re.findall(r"^\s*(?:\w+Error: )?([A-Za-z'].+)", report, re.MULTILINE)
-    noise = ("Failed in", "During", "File ", "Pass name", "There are", "With arg", "Overload in")
-    telling = [c for c in causes if not c.startswith(noise) and USER_MARK not in c]
-    telling = [c for c in telling if "Rejected as" not in c and "raised from" not in c]
-    cause = re.sub(r" of type \w+\(.*", "", telling[0])[:200] if telling else type(error).__name__
-    if "NRT required" in report or "NRT is disabled" in report:
-        cause = "It makes a new array or list. Ask for arrays in `memory`, and loop over numbers"
+    cause = _cause(report)
+    file, line = _place([method.__code__ for method in methods], report, cause)
     return InputError(
         f"{file}, line {line}, cannot be compiled:\n    {linecache.getline(file, line).strip()}\n"
-        f"{cause.rstrip('.:')}.\nA rule may use numbers, loops, `math`, its own settings, and "
-        "the table and step that it is given."
+        f"{cause}.\nA rule may use numbers, loops, `math`, its own settings, and the table and "
+        "step that it is given."
     )
+
+
+def _cause(report: str) -> str:
+    """The innermost complaint, without the types that fill most of the report."""
+    if re.search(r"NRT (required|is disabled)|function (empty|_ol_array_allocate)", report):
+        return "It makes a new array or list. Ask for arrays in `memory`, and loop over numbers"
+    innermost = re.split(r"Failed in nopython mode pipeline.*|specific error:", report)[-1]
+    lines = [line.strip() for line in innermost.splitlines() if line.strip()] or [report]
+    cause = re.sub(r" of type \w+\(.*| found for signature:", "", lines[0])
+    return re.sub(r"Function\(<.*function (\S+?)( at \w+)?>\)", r"\1", cause)[:200].rstrip(".")
+
+
+def _place(codes: list[types.CodeType], report: str, cause: str) -> tuple[str, int]:
+    for code in codes:
+        file = re.escape(Path(code.co_filename).name)
+        if place := re.search(rf'\b{file}(?:", line | \()(\d+)', report):
+            return code.co_filename, int(place[1])
+    named = re.findall(r"'(\w+)'", cause)  # Numba gives no place for a name that is not defined
+    for code in codes:
+        for step in dis.get_instructions(code):
+            if step.argval in named and step.positions and step.positions.lineno:
+                return code.co_filename, step.positions.lineno
+    return codes[0].co_filename, codes[0].co_firstlineno

@@ -18,6 +18,11 @@ class TabularAgent(Part):
     name: ClassVar[str] = ""  # on the command line
     usual_steps: ClassVar[int] = 2_000_000  # the budget when none is given
 
+    def checked(self) -> dict[str, Any]:
+        if type(self).update is TabularAgent.update:
+            raise InputError(f"{type(self).__name__} needs a method update(self, table, step).")
+        return super().checked()
+
     def memory(self, layout: Layout) -> Memory:
         """Further arrays for one run, which `update` finds in `table.memory`."""
         return {}

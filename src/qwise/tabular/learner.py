@@ -83,9 +83,8 @@ class Learner:
         if (legal is not None or mask is not None) and not terminated:
             self._restrict(after, legal, mask)
         sign, stepper = self._sign, self._stepper
-        return sign * stepper.learn(
-            here, taken, sign * reward, after, bool(terminated), bool(truncated)
-        )
+        error = stepper.learn(here, taken, sign * reward, after, bool(terminated), bool(truncated))
+        return math.nan if error is None else sign * error  # a user's rule may return nothing
 
     @property
     def policy(self) -> Policy:

@@ -56,7 +56,8 @@ class Sweeping(TabularAgent):
     usual_steps = 100_000
 
     def checked(self) -> dict[str, Any]:
-        return {"planning_steps": checks.count("planning_steps", self.planning_steps, 0, 10**6)}
+        steps = checks.count("planning_steps", self.planning_steps, 0, 10**6)
+        return super().checked() | {"planning_steps": steps}
 
     def memory(self, layout: Layout) -> Memory:
         values = np.append(np.full(layout.states, layout.initial_value), 0)
