@@ -61,7 +61,7 @@ def test_double_q_values_one_tables_choice_with_the_other():
         learner.update(1, 0, 8, None, terminated=True)  # one table becomes (8, 0)
         assert learner.q[1, 0] == 4
         errors.add(learner.update(0, 0, 3, 1))
-    # That table picks action 0 and the other says 0; or the other picks at random between 8 and 0.
+    # Both tables pick action 0. One is told that it is worth 0, and the other that it is worth 8.
     assert errors == {3, 3 + 0.5 * 8}
 
 

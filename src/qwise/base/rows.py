@@ -64,6 +64,14 @@ class Row(NamedTuple):
                 skip -= tied
         return chosen
 
+    def first_best(self) -> int:
+        best, chosen = -np.inf, self.first
+        for pair in range(self.first, self.stop):
+            value = self.values[unsigned(pair)] if allows(self.legal, pair) else -np.inf
+            chosen = pair if value > best else chosen
+            best = value if value > best else best
+        return chosen
+
     def any(self, stream: Stream) -> int:
         """A pair at random."""
         while True:

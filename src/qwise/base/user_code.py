@@ -96,6 +96,8 @@ def _cause(report: str) -> str:
         return "It makes a new array or list. Ask for arrays in `memory`, and loop over numbers"
     innermost = re.split(r"Failed in nopython mode pipeline.*|specific error:", report)[-1]
     lines = [line.strip() for line in innermost.splitlines() if line.strip()] or [report]
+    if wrong_call := re.search(r'Cannot bind .* due to "\w+: (.*)"', lines[0]):
+        return wrong_call[1]
     cause = re.sub(r" of type \w+\(.*| found for signature:", "", lines[0])
     return re.sub(r"Function\(<.*function (\S+?)( at \w+)?>\)", r"\1", cause)[:200].rstrip(".")
 

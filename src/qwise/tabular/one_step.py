@@ -64,7 +64,7 @@ class DoubleQ(Rule):
         own, other = table.memory.twins[unsigned(side)], table.memory.twins[unsigned(1 - side)]
         target = step.reward
         if not step.terminated:
-            best = table.row(step.next_state).scored(own).greedy(table.clock.agent_stream)
+            best = table.row(step.next_state).scored(own).first_best()
             target += table.discount * other[unsigned(best)]
         error: float = target - own[pair]
         own[pair] += table.step_size(step.pair) * error

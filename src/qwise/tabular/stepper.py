@@ -20,10 +20,7 @@ def _act(agent: Agent, tables: Table, state: int, greedy: bool) -> int:
     table = of_run(tables, 0)
     row, promised = table.row(state), table.clock.next_pair
     if greedy:
-        best = row.best()
-        for pair in table.pairs(state):
-            if table.allows(pair) and table.q[pair] == best:
-                return pair
+        return row.first_best()
     if not (row.first <= promised < row.stop and table.allows(promised)):
         table.clock.next_pair = NO_PAIR
     return act(agent, table, state)
