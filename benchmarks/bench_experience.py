@@ -14,6 +14,8 @@ SETTINGS = [
         (0.1, 0.5, qw.ByVisits(half=10), qw.ByVisits()), (0.1, 0.3)
     )
 ]
+# What another choice of eight settings reached in an earlier trial. The smaller figure counts.
+BEST_KNOWN = {"FrozenLake8x8-v1": 1_024_000, "CliffWalkingSlippery-v1": 256_000}
 
 
 def needed(problem, agents):
@@ -46,6 +48,7 @@ def report(title, problems):
     ratios = []
     for name, problem in problems.items():
         theirs, ours = needed(problem, SETTINGS), needed(problem, [qw.ModelBased()])
+        theirs = min(theirs, BEST_KNOWN.get(name, theirs))
         ratios.append(theirs / ours)
         cells = (f"{n:,}" if n <= MOST else f"over {MOST:,}" for n in (theirs, ours))
         print(f"| {name} | {' | '.join(cells)} | {ratios[-1]:g} |", flush=True)

@@ -22,9 +22,7 @@ def seconds(work, *arguments, **options):
 
 
 def speed():
-    print(
-        f"| steps a second | plain loop | JAX {jax.__version__} | one thread | two threads |"
-    )
+    print(f"| steps a second | plain loop | JAX {jax.__version__} | one thread | two threads |")
     print("|---|---|---|---|---|")
     for name in "Taxi-v4", "FrozenLake8x8-v1":
         qw.train(name, AGENT, steps=10_000, runs=2)

@@ -88,7 +88,15 @@ class Hasty(qw.Rule):
         return table.move(target)
 
 
-@pytest.mark.parametrize(("rule", "cause"), [(Misspelt, "moov"), (Allocating, "new array"), (Forgetful, "not defined"), (Hasty, "missing .* 'target'")])
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        (Misspelt, "moov"),
+        (Allocating, "new array"),
+        (Forgetful, "not defined"),
+        (Hasty, "missing .* 'target'"),
+    ],
+)
 def test_rule_that_cannot_compile_names_its_line(rule, cause):
     line = inspect.getsourcelines(rule.update)[1] + 2
     with pytest.raises(
