@@ -121,7 +121,7 @@ class Salted(qw.QLearning):
         return table.move(step.pair, step.reward + table.discount * table.best(step.next_state))
 
 
-def honesty(studies=1000):
+def honesty(studies=500):
     lake = qw.gridworld(["S..", ".H.", "..G"], slip=0.3, discount=0.9)
     rows = []
     for steps, runs in (150, 8), (150, 100), (1500, 100):
