@@ -73,7 +73,7 @@ def _contents(result: Any, command: str | None) -> dict[str, Any]:
         "ranking": tables.ranking(study) if several else None,
         "searched": study is not result,
         "facts": result.facts(),
-        "picture": "" if several or figures else result.picture(),
+        "picture": "" if several or grid in drawings(result) else result.picture(),
         "figures": figures,
         "note": note,
         "agent": str(getattr(best, "agent", "")),
