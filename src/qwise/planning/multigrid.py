@@ -58,7 +58,7 @@ class _Level:
         _add_up(
             *rows.arrays, scale, leak, group, *scratch, first, chance, target, new_leak, diagonal
         )
-        moves = Rows(frozen(first), frozen(chance[: first[-1]]), frozen(target[: first[-1]]))
+        moves = Rows.of(first, chance[: first[-1]].copy(), target[: first[-1]])
         return cls(moves, new_leak, diagonal)
 
     def _paired(self) -> tuple[Ints, "_Level"]:

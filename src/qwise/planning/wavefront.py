@@ -55,10 +55,10 @@ class Wavefront:
                 break
             # The states next to unsettled ones may yet find a better action.
             tail = max(tail, settled - stride)
-            largest = max(largest, abs(ranked[tail - 1]) if tail else 0)
+            largest = max(largest, abs(ranked[max(tail, settled) - 1]) if settled else 0)
             if head - tail > WIDEST * stride:
                 tail, crowded = head - WIDEST * stride, crowded + 1
-                if crowded > 4 and 2 * crowded > sweeps - WIDEST:
+                if crowded > WIDEST and 2 * crowded > sweeps - WIDEST:
                     return None
         return ranked[rank]
 
