@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from qwise.base.arrays import Floats, Ints, frozen, owners
+from qwise.base.arrays import Floats, Ints, owners
 from qwise.base.compiled import kernel, unsigned
 from qwise.planning.rows import Rows, expectation
 
