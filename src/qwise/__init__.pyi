@@ -1,4 +1,10 @@
 from . import plot as plot
+from .bandits.agent import Averages as Averages
+from .bandits.gradient import Gradient as Gradient
+from .bandits.linear import LinearThompson as LinearThompson
+from .bandits.linear import LinUCB as LinUCB
+from .bandits.live import Choice as Choice
+from .bandits.thompson import Thompson as Thompson
 from .base.errors import InputError as InputError
 from .base.errors import SolveError as SolveError
 from .experiment.compare import compare as compare

@@ -7,19 +7,24 @@ import ast
 import itertools
 from typing import Any
 
+from qwise.bandits.agent import Averages
+from qwise.bandits.gradient import Gradient
+from qwise.bandits.linear import LinearThompson, LinUCB
+from qwise.bandits.thompson import Thompson
 from qwise.base.errors import InputError, suggestion
 from qwise.base.parts import Part
 from qwise.base.user_code import is_users
-from qwise.explorers import UCB, Boltzmann, EpsilonGreedy
+from qwise.explorers import UCB, Boltzmann, EpsilonGreedy, Explorer
 from qwise.problems.python_files import load_object
 from qwise.schedules import Adaptive, ByVisits, Constant, Exponential, Linear, Stepwise
 from qwise.tabular import AGENTS as TABULAR
 
-AGENTS: dict[str, Any] = {kind.name: kind for kind in TABULAR}
 EXPLORERS = (EpsilonGreedy, Boltzmann, UCB)
+BANDIT_AGENTS = (*EXPLORERS, Thompson, Gradient, LinUCB, LinearThompson)
+AGENTS: dict[str, Any] = {kind.name: kind for kind in (*TABULAR, *BANDIT_AGENTS)}
 SCHEDULES = (Constant, Linear, Exponential, Stepwise, Adaptive, ByVisits)
 
-_PARTS: dict[str, Any] = {k.__name__: k for k in (*AGENTS.values(), *EXPLORERS, *SCHEDULES)}
+_PARTS: dict[str, Any] = {k.__name__: k for k in (*AGENTS.values(), Averages, *SCHEDULES)}
 
 
 def as_agent(given: Any) -> Any:
@@ -66,6 +71,8 @@ def with_settings(part: Part, settings: dict[str, Any]) -> Any:
     >>> with_settings(AGENTS["sarsa"](), {"step_size": 0.5, "epsilon": 0.2})
     Sarsa(step_size=0.5, explore=EpsilonGreedy(epsilon=0.2))
     """
+    if isinstance(part, Explorer) and any(map(_is_for_averages, settings.keys() - _paths(part))):
+        part = Averages(part)
     own = {name: value for name, value in settings.items() if name in part.setting_names()}
     part = part.replace(**own)
     for name in [name for name in settings if name not in own]:
@@ -84,6 +91,10 @@ def with_settings(part: Part, settings: dict[str, Any]) -> Any:
 
 def agent_string(agent: Part) -> str:
     """The AGENT string that makes an agent. A user's own needs `file.py:` before it."""
+    if isinstance(agent, Averages):  # its explorer's name, and the settings of both
+        own = agent.keywords().removeprefix(f"explore={agent.explore}").removeprefix(", ")
+        explorer = agent_string(agent.explore)
+        return f"{explorer}{', ' if ':' in explorer else ':'}{own}" if own else explorer
     kind: Any = type(agent)
     name = kind.__name__ if is_users(kind) else kind.name
     return f"{name}:{agent.keywords()}".rstrip(":")
@@ -92,6 +103,10 @@ def agent_string(agent: Part) -> str:
 def is_built_in(part: Part) -> bool:
     inner = (value for value in part.settings().values() if isinstance(value, Part))
     return type(part) in _PARTS.values() and all(map(is_built_in, inner))
+
+
+def _is_for_averages(setting: str) -> bool:
+    return setting.partition(".")[0] in ("step_size", "initial_value")
 
 
 def _paths(part: Part) -> list[str]:

@@ -1,21 +1,39 @@
 """Ways to choose an action while learning. Ties always break at random."""
 
 import math
-from typing import Any
+from collections.abc import Hashable, Iterable
+from typing import Any, ClassVar
 
+import numpy as np
+
+from qwise.bandits.agent import Averages
+from qwise.bandits.live import Learner
 from qwise.base.compiled import inline, unsigned
 from qwise.base.parts import Part
-from qwise.base.rows import Row, allows
+from qwise.base.rows import Row, allows, mark_best, softmax
 from qwise.base.streams import Stream, uniform
 from qwise.schedules import TINY, Schedule, as_schedule, checked_level
 
 
 class Explorer(Part):
-    """Its one setting may follow a schedule, and reaches these methods as `level`."""
+    """Its one setting may follow a schedule, and reaches these methods as `level`.
+
+    On a bandit, an explorer is an agent by itself.
+    """
+
+    name: ClassVar[str] = ""  # on the command line
 
     @property
     def schedule(self) -> Schedule:
         return as_schedule(next(iter(self.settings().values())))
+
+    def start(self, arms: int | Iterable[Hashable], *, seed: int = 0) -> Learner:
+        """A bandit learner for a service of your own. Give the arms as a count or as labels."""
+        return Averages(self).start(arms, seed=seed)
+
+    def scores(self, row: Row, level: float) -> Row:
+        """What it ranks the pairs by."""
+        return row
 
     def weigh(self, row: Row, level: float) -> float:
         """Put weights in proportion to each pair's chance in `row.scratch`. Return their sum."""
@@ -35,6 +53,7 @@ class Explorer(Part):
 class EpsilonGreedy(Explorer):
     """Any legal action with chance `epsilon`, and otherwise the best."""
 
+    name = "epsilon-greedy"
     epsilon: float | Schedule = 0.1
 
     def checked(self) -> dict[str, Any]:
@@ -60,20 +79,14 @@ class EpsilonGreedy(Explorer):
 class Boltzmann(Explorer):
     """Chances in proportion to `exp(value / temperature)`."""
 
+    name = "boltzmann"
     temperature: float | Schedule = 1.0
 
     def checked(self) -> dict[str, Any]:
         return {"temperature": checked_level("temperature", self.temperature)}
 
     def weigh(self, row: Row, level: float) -> float:
-        best, coldness, total = row.best(), 1 / max(level, TINY), 0.0
-        for pair in range(row.first, row.stop):
-            # Measured from the best value, so that nothing overflows.
-            behind = (row.values[unsigned(pair)] - best) * coldness
-            weight = math.exp(behind) if allows(row.legal, pair) else 0.0
-            row.scratch[unsigned(pair)] = weight
-            total += weight
-        return total
+        return softmax(row, 1 / max(level, TINY))
 
 
 class UCB(Explorer):
@@ -82,32 +95,32 @@ class UCB(Explorer):
     `t` counts visits to the state and `n` those to the pair. Auer, Cesa-Bianchi and Fischer (2002).
     """
 
+    name = "ucb"
     c: float | Schedule = math.sqrt(2)
 
     def checked(self) -> dict[str, Any]:
         return {"c": checked_level("c", self.c)}
 
     def choose(self, row: Row, level: float, stream: Stream) -> int:
-        return self.upper_bounds(row, level).greedy(stream)
+        return self.scores(row, level).greedy(stream)
 
     def weigh(self, row: Row, level: float) -> float:
-        return mark_best(self.upper_bounds(row, level))
+        return mark_best(self.scores(row, level))
 
-    def upper_bounds(self, row: Row, level: float) -> Row:
-        reach = level * math.sqrt(math.log(max(row.total_visits(), 1.0)))
+    def scores(self, row: Row, level: float) -> Row:
+        reach = level * _root_of_log(row.total_visits())
         for pair in range(row.first, row.stop):
             visits = row.visits[unsigned(pair)]
-            bonus = reach / math.sqrt(visits) if visits else math.inf
+            bonus = reach * (1 / math.sqrt(visits)) if visits else math.inf
             row.scratch[unsigned(pair)] = row.values[unsigned(pair)] + bonus
         return row.scored(row.scratch)
 
 
+_ROOTS_OF_LOGS = np.sqrt(np.log(np.arange(4096).clip(1)))
+
+
 @inline
-def mark_best(row: Row) -> float:
-    """Put 1 in `row.scratch` for each best pair and 0 for the others. Return how many are best."""
-    best, ties = row.best(), 0.0
-    for pair in range(row.first, row.stop):
-        tied = allows(row.legal, pair) & (row.values[unsigned(pair)] == best)
-        row.scratch[unsigned(pair)] = tied
-        ties += tied
-    return ties
+def _root_of_log(count: float) -> float:
+    """Looked up while it is small, since the whole choice waits for it."""
+    small = count < len(_ROOTS_OF_LOGS)
+    return _ROOTS_OF_LOGS[unsigned(int(count))] if small else math.sqrt(math.log(count))

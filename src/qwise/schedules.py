@@ -189,5 +189,14 @@ def checked_level(name: str, given: object, high: float = math.inf) -> float | S
     return checks.number(name, given, 0, high)
 
 
+def check_needs_no_budget(*schedules: Schedule) -> None:
+    for schedule in schedules:
+        if isinstance(schedule, Linear) and schedule.over is None:
+            raise InputError(
+                f"{schedule} spans a budget, and a loop of your own has none. "
+                "Say how long it lasts, such as over=10_000."
+            )
+
+
 def as_schedule(level: float | Schedule) -> Schedule:
     return level if isinstance(level, Schedule) else Constant(level)

@@ -54,6 +54,12 @@ def inline(function: Function, boundscheck: bool = False) -> Function:
     return function
 
 
+def inline_in_any_order(function: Function) -> Function:
+    """`inline`, for sums that are exact in any order, which can then be added side by side."""
+    register_jitable(**_INLINED, fastmath={"reassoc", "nsz"})(function)
+    return function
+
+
 def specialised(function: Function, *arguments: Any) -> Function:
     """A kernel, compiled now, for arguments of exactly these types and no others.
 

@@ -81,6 +81,12 @@ class Part(metaclass=_Checked):
         return self.source()
 
 
+def is_own(part: Part) -> bool:
+    """Whether it and the parts inside it are all qwise's."""
+    inner = (value for value in part.settings().values() if isinstance(value, Part))
+    return not is_users(type(part)) and all(map(is_own, inner))
+
+
 def compiled_form(part: Part) -> Any:
     """A NamedTuple with a part's methods, and the values of its fields and properties.
 

@@ -1,11 +1,12 @@
 """The actions on offer in one state, as compiled code sees them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from qwise.base.arrays import Bools, Floats
-from qwise.base.compiled import inline, unsigned, with_methods
+from qwise.base.compiled import inline, inline_in_any_order, unsigned, with_methods
 from qwise.base.streams import Stream, uniform
 
 
@@ -14,6 +15,14 @@ def allows(legal: Bools | None, pair: int) -> bool:
     if legal is None:  # decided while compiling
         return True
     return legal[unsigned(pair)]  # type: ignore[no-any-return]
+
+
+@inline_in_any_order
+def _sum_of_counts(counts: Floats, first: int, stop: int) -> float:
+    total = 0.0
+    for pair in range(first, stop):
+        total += counts[unsigned(pair)]
+    return total
 
 
 @with_methods
@@ -44,25 +53,21 @@ class Row(NamedTuple):
         return size
 
     def total_visits(self) -> float:
-        total = 0.0
-        for pair in range(self.first, self.stop):
-            total += self.visits[unsigned(pair)]
-        return total
+        return _sum_of_counts(self.visits, self.first, self.stop)
 
     def greedy(self, stream: Stream) -> int:
         """A pair of the best value. Ties break at random."""
-        best, ties, chosen = self.best(), 0, self.first
+        best, ties, offset = self.best(), 0, 0
         for pair in range(self.first, self.stop):  # no branch: it could not be predicted
             tied = allows(self.legal, pair) & (self.values[unsigned(pair)] == best)
             ties += tied
-            chosen = pair if tied else chosen
+            offset += pair - self.first if tied else 0
         if ties > 1:
-            skip = int(uniform(stream) * ties)
+            skip, seen, offset = int(uniform(stream) * ties), 0, 0
             for pair in range(self.first, self.stop):
-                tied = allows(self.legal, pair) & (self.values[unsigned(pair)] == best)
-                chosen = pair if tied & (skip == 0) else chosen
-                skip -= tied
-        return chosen
+                seen += allows(self.legal, pair) & (self.values[unsigned(pair)] == best)
+                offset += seen <= skip
+        return self.first + offset
 
     def first_best(self) -> int:
         best, chosen = -np.inf, self.first
@@ -91,3 +96,27 @@ class Row(NamedTuple):
     def scored(self, values: Floats) -> "Row":
         """The same pairs with other values."""
         return Row(values, self.visits, self.legal, self.scratch, self.first, self.stop)
+
+
+@inline
+def mark_best(row: Row) -> float:
+    """Put 1 in `row.scratch` for each best pair and 0 for the others. Return how many are best."""
+    best, ties = row.best(), 0.0
+    for pair in range(row.first, row.stop):
+        tied = allows(row.legal, pair) & (row.values[unsigned(pair)] == best)
+        row.scratch[unsigned(pair)] = tied
+        ties += tied
+    return ties
+
+
+@inline
+def softmax(row: Row, coldness: float) -> float:
+    """Put weights in proportion to `exp(coldness * value)` in `row.scratch`. Return their sum."""
+    best, total = row.best(), 0.0
+    for pair in range(row.first, row.stop):
+        # Measured from the best value, so that nothing overflows.
+        behind = (row.values[unsigned(pair)] - best) * coldness
+        weight = math.exp(behind) if allows(row.legal, pair) else 0.0
+        row.scratch[unsigned(pair)] = weight
+        total += weight
+    return total

@@ -10,10 +10,11 @@ from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any
 
+import numba
 import numpy as np
 
 from qwise.base.cache import USER_MARK
-from qwise.base.compiled import inline
+from qwise.base.compiled import Function, inline, specialised
 from qwise.base.errors import InputError
 
 _snapshots: dict[Hashable, tuple[str, dict[str, Any]]] = {}
@@ -67,6 +68,14 @@ def _compilable(function: Any, callers: tuple[Any, ...]) -> Any:
     scope = function.__globals__ | reads
     copy = types.FunctionType(code, scope, None, function.__defaults__, closure)
     return inline(copy, boundscheck=True)
+
+
+def compiled_for(parts: Iterable[object], kernel: Function, *arguments: Any) -> Function:
+    """`specialised`, with a failure in a user's own part traced to its line."""
+    try:
+        return specialised(kernel, *arguments)
+    except (numba.core.errors.NumbaError, numba.core.errors.UnsupportedBytecodeError) as error:
+        raise compile_error(parts, error) or error from None
 
 
 def compile_error(parts: Iterable[object], error: Exception) -> InputError | None:

@@ -48,7 +48,8 @@ def train(
 
     Args:
         agent: A name from `qwise list`, or file.py:Name, with any settings:
-            "sarsa:step_size=0.5,explore=UCB(2)". The default is q-learning.
+            "sarsa:step_size=0.5,explore=UCB(2)". The default is q-learning,
+            or on a bandit thompson (linucb with context).
         runs_out: Write a table with a row for each run.
     """
     run_training(qw.train, problem, agent, runs_out, training, options, output)

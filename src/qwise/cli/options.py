@@ -68,11 +68,11 @@ class ProblemOptions:
 @dataclass(frozen=True, kw_only=True)
 class TrainingOptions:
     steps: float | None = None
-    "The steps in each run. The default is 2 million on a model, and 100,000 without one."
+    "The steps in each run: by default 2 million on a model, 100,000 without, 1,000 on a bandit."
     episodes: float | None = None
     "The episodes in each run, in place of --steps."
     runs: float | None = None
-    "Independent repetitions. The default is 100 on a model, and 8 without one."
+    "Independent repetitions: by default 100 on a model, 8 without, 2,000 on a bandit."
     seed: int | None = None
     "Fixes every random draw. The default is 0."
     checkpoints: int | None = None

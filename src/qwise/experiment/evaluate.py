@@ -4,9 +4,11 @@ import os
 from typing import Any
 
 from qwise.base import checks
+from qwise.base.errors import InputError
 from qwise.experiment.open import open
 from qwise.experiment.rollouts import Estimate, actor_of, play
 from qwise.model.as_policy import as_policy
+from qwise.model.bandit import Bandit
 from qwise.model.mdp import MDP
 from qwise.planning.evaluate import evaluate_exactly
 from qwise.problems.load import load
@@ -23,6 +25,11 @@ def evaluate(problem: Any, policy: Any, *, episodes: int = 1000, seed: int = 0) 
     0.71193144
     """
     problem = load(problem)
+    if isinstance(problem, Bandit):
+        raise InputError(
+            f"{problem.name} is a bandit, where what counts is the regret of learning and not a "
+            "fixed policy. Use train or compare, or estimate for a policy and a log."
+        )
     if isinstance(policy, str | os.PathLike) and os.fspath(policy).lower().endswith(".qwise"):
         policy = open(policy)
     policy = policy if is_frame(policy) else getattr(policy, "policy", policy)

@@ -4,26 +4,43 @@ from typing import Any
 
 import numpy as np
 
+from qwise.bandits.agent import BanditAgent
 from qwise.base import checks
 from qwise.base.errors import InputError
+from qwise.experiment.bandit_job import BanditJob
 from qwise.experiment.job import Job, Trial
 from qwise.experiment.model_job import ModelJob
 from qwise.experiment.plan import Plan
 from qwise.experiment.prediction import PredictionJob
 from qwise.experiment.saving import UsersAgent
 from qwise.experiment.simulator_job import SimulatorJob
+from qwise.explorers import Explorer
+from qwise.model.bandit import Bandit
 from qwise.model.mdp import MDP
 from qwise.tabular.agent import TabularAgent
 
 FAMILIES: dict[str, type[Job]] = {
-    kind.family: kind for kind in (ModelJob, PredictionJob, SimulatorJob)
+    kind.family: kind for kind in (ModelJob, PredictionJob, SimulatorJob, BanditJob)
 }
 STEPS_IN_AN_EPISODE = 50  # a guess, only to decide how many checkpoints are cheap
+
+
+def usual_agent(problem: Any) -> str:
+    if isinstance(problem, Bandit):
+        return "linucb" if problem.features else "thompson"
+    return "q-learning"
 
 
 def family_of(problem: Any, agent: Any) -> type[Job]:
     if isinstance(agent, UsersAgent):
         raise InputError(f"A saved file holds no code. To resume, pass {agent} again.")
+    if isinstance(problem, Bandit):
+        if not isinstance(agent, BanditAgent | Explorer):
+            raise InputError(
+                f"{agent} is no agent for a bandit, such as {problem.name}. Give epsilon-greedy, "
+                "boltzmann, ucb, thompson, gradient, linucb or linear-thompson."
+            )
+        return BanditJob
     if not isinstance(agent, TabularAgent):
         raise InputError(
             f"{agent} cannot learn {problem.name} by itself. "

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from qwise.agents import as_agent, parse_value
+from qwise.bandits.live import Learner
 from qwise.base.archive import KIND
 from qwise.base.files import PathLike, refusing_damage
 from qwise.experiment.outcome import outcome_of
@@ -15,6 +17,7 @@ RESULTS: dict[str, Callable[..., Any]] = {
     "training": lambda trials: outcome_of(trials[0]),
     Study.kind: Study,
     Tuning.kind: Tuning,
+    Learner.kind: lambda _, agent, **tree: Learner.restored(as_agent(parse_value(agent)), tree),
 }
 
 

@@ -24,6 +24,8 @@ class Saved(NamedTuple):
 def read_saved(path: PathLike) -> Saved:
     tree = read_archive(path)
     with refusing_damage(path, KIND):
+        if "trials" not in tree:
+            return Saved(tree["kind"], [], tree["details"], {})
         problem = problem_from(tree["problem"])
         trials = [_trial(problem, trial) for trial in tree["trials"]]
         return Saved(tree["kind"], trials, tree["details"], tree["versions"])

@@ -7,7 +7,7 @@ from qwise.agents import as_agent
 from qwise.base.errors import InputError, SolveError
 from qwise.base.files import PathLike
 from qwise.experiment.driver import drive
-from qwise.experiment.families import new_trial
+from qwise.experiment.families import new_trial, usual_agent
 from qwise.experiment.job import Trial
 from qwise.experiment.outcome import Outcome, outcome_of
 from qwise.experiment.resuming import continued, read_saved
@@ -43,8 +43,9 @@ def train(
     if resume is None:
         if problem is None:
             raise InputError("Name a problem to train on, or a saved training to resume.")
-        agent = as_agent("q-learning" if agent is None else agent)
-        trial = new_trial(load(problem), agent, steps, episodes, runs, seed, checkpoints)
+        problem = load(problem)
+        agent = as_agent(usual_agent(problem) if agent is None else agent)
+        trial = new_trial(problem, agent, steps, episodes, runs, seed, checkpoints)
     else:
         saved = _saved_trial(resume)
         job, plan = saved.job, saved.job.plan

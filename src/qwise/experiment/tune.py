@@ -19,6 +19,7 @@ from qwise.experiment.compare import (
     saved_study,
 )
 from qwise.experiment.driver import drive
+from qwise.experiment.families import usual_agent
 from qwise.experiment.job import Trial
 from qwise.experiment.resuming import continued
 from qwise.experiment.saving import saver
@@ -57,14 +58,15 @@ def tune(
     if resume is None:
         if problem is None:
             raise InputError("Name a problem and the settings to try, or a tuning to resume.")
-        grid, agents = _candidates(agent, settings)
-        trials = paired_trials(load(problem), agents, budget)
+        problem = load(problem)
+        grid, agents = _candidates(problem, agent, settings)
+        trials = paired_trials(problem, agents, budget)
     else:
         saved = saved_study(resume, Tuning.kind)
         before = Tuning(saved.trials, **saved.details)
         grid, agents = before.grid, [trial.job.agent for trial in before.search.trials]
         if agent is not None or settings is not None:
-            given, agents = _candidates(agent, settings)
+            given, agents = _candidates(before.problem, agent, settings)
             if list(given.items()) != list(grid.items()):
                 raise InputError(f"{resume} tries other settings. Give the same ones, or none.")
         trials = continued_trials(before.search.trials, problem, agents, budget)
@@ -83,11 +85,11 @@ def tune(
     return Tuning(trials, grid)
 
 
-def _candidates(agent: Any, settings: Any) -> tuple[dict[str, list[str]], list[Any]]:
+def _candidates(problem: Any, agent: Any, settings: Any) -> tuple[dict[str, list[str]], list[Any]]:
     """The values to try as text, and an agent for each combination of them."""
     if not isinstance(settings, Mapping | None):
         raise InputError(f"settings must map names to lists of values, not {settings!r}.")
-    agent = "q-learning" if agent is None else agent
+    agent = usual_agent(problem) if agent is None else agent
     base, typed = parse_agent(agent) if isinstance(agent, str) else (as_agent(agent), {})
     # In an AGENT string only a list gives several values, since a tuple may be one.
     fixed = {name: value for name, value in typed.items() if not isinstance(value, list)}

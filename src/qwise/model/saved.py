@@ -7,6 +7,7 @@ import numpy as np
 
 from qwise.base.arrays import frozen, owners
 from qwise.base.errors import InputError
+from qwise.model.bandit import Bandit
 from qwise.model.choices import Choices
 from qwise.model.grid import Grid
 from qwise.model.labels import Labels
@@ -21,8 +22,10 @@ _SETTINGS = ("start", "time_limit", "goals", "final_values")
 _OUTCOMES = ("first_outcome", "probability", "next_state", "reward", "outcome_reward", "landing")
 
 
-def problem_tree(problem: MDP | Simulator) -> Tree:
+def problem_tree(problem: MDP | Simulator | Bandit) -> Tree:
     tree = {"name": problem.name, "objective": dataclasses.asdict(problem.objective)}
+    if isinstance(problem, Bandit):
+        return tree | vars(problem) | {"kind": "bandit", "arms": labels_tree(problem.arms)}
     if isinstance(problem, Simulator):
         table = vars(problem).keys() >= {"coding", "actions"}  # only a table has asked for them
         return tree | {
@@ -44,7 +47,13 @@ def problem_tree(problem: MDP | Simulator) -> Tree:
     }
 
 
-def problem_from(tree: Tree) -> MDP | Simulator:
+def problem_from(tree: Tree) -> MDP | Simulator | Bandit:
+    if tree["kind"] == "bandit":
+        fields = {field.name: tree[field.name] for field in dataclasses.fields(Bandit)}
+        bandit = Bandit(labels_from("arm", fields.pop("arms")), **fields)
+        if bandit.means is not None and bandit.means.shape != (len(bandit.arms),):
+            raise ValueError("the bandit's arms and means do not fit together")
+        return bandit
     objective = Objective.named(**tree["objective"])
     if tree["kind"] == "simulator":
         simulator = Simulator(

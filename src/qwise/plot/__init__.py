@@ -1,13 +1,15 @@
 """Matplotlib figures of results. Each function returns its figure, and most can draw on an `ax`."""
 
+from qwise.plot.bandits import best_share, regret, reward
 from qwise.plot.figures import save
-from qwise.plot.learning import curves, error, exploration, gap, near, returns, steps
+from qwise.plot.learning import error, exploration, gap, near, returns, steps
 from qwise.plot.maps import grid
-from qwise.plot.overviews import overview
+from qwise.plot.overviews import curves, overview
 from qwise.plot.policies import policy, values
 from qwise.plot.studies import sensitivity, spread
 
 __all__ = [
+    "best_share",
     "curves",
     "error",
     "exploration",
@@ -16,7 +18,9 @@ __all__ = [
     "near",
     "overview",
     "policy",
+    "regret",
     "returns",
+    "reward",
     "save",
     "sensitivity",
     "spread",

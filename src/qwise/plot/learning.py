@@ -9,7 +9,7 @@ from matplotlib.ticker import EngFormatter
 
 from qwise.base.errors import InputError
 from qwise.base.statistics import mean_band
-from qwise.plot.figures import COLOURS, DASHES, figure_of, finish, panels, plain
+from qwise.plot.figures import COLOURS, DASHES, finish, panels, plain
 
 Band = tuple[Any, Any, Any, Any]  # where, the line, and the band's lower and upper edges
 
@@ -31,7 +31,10 @@ def draw_bands(
     ax, several = ax or panels()[0], named(results)
     lines = []
     for i, result in enumerate(several.values()):
-        at, line, low, high = band_of(result)
+        try:
+            at, line, low, high = band_of(result)
+        except AttributeError:  # a bandit has no episodes, and nothing else has regret
+            raise InputError(f"{result.headline()} has no such curve. Try plot.curves.") from None
         shown, colour = np.isfinite(line), COLOURS[i % len(COLOURS)]
         style = {"linestyle": DASHES[i % len(DASHES)], "marker": "o" if shown.sum() < 5 else ""}
         lines += ax.plot(at[shown], line[shown], color=colour, **style)  # type: ignore[arg-type]
@@ -81,7 +84,7 @@ def exploration(results: Any, ax: Axes | None = None) -> Any:
 
 def gap(results: Any, ax: Axes | None = None) -> Any:
     """The exact gap of the greedy policy: the mean, or where some are infinite the median."""
-    if not _first(results).exact:
+    if not getattr(_first(results), "exact", False):
         raise InputError(f"{_first(results).problem.name} has no model, and so no gap.")
     endless = any(np.isinf(r.gap_history).any() for r in named(results).values())
 
@@ -114,14 +117,3 @@ def error(results: Any, ax: Axes | None = None) -> Any:
     """How far predicted values are from the exact ones."""
     title = "Error of the values (root mean square)"
     return draw_bands(results, lambda r: (r.checkpoints, *mean_band(r.error_history)), title, ax)
-
-
-def curves(results: Any) -> Any:
-    """Return, steps, exploration and, where there is a model, the gap."""
-    if hasattr(_first(results), "error_history"):
-        return error(results)
-    drawings = [returns, steps, exploration, *([gap] if _first(results).exact else [])]
-    axes = panels(2, 2) if len(drawings) == 4 else panels(1, 3)
-    for draw, ax in zip(drawings, axes, strict=True):
-        draw(results, ax)
-    return figure_of(axes[0])

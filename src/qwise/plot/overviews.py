@@ -9,12 +9,13 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from qwise.base.errors import InputError
+from qwise.experiment.bandit_training import BanditTraining
 from qwise.experiment.prediction import Prediction
 from qwise.experiment.study import Study
 from qwise.experiment.training import Training
 from qwise.experiment.tuning import Tuning
 from qwise.planning.valued import Valued
-from qwise.plot import learning
+from qwise.plot import bandits, learning
 from qwise.plot.figures import figure_of, panels, plain
 from qwise.plot.maps import grid
 from qwise.plot.policies import numeric_parts, policy, values
@@ -52,6 +53,11 @@ def _(result: Prediction) -> list[Drawing]:
 
 
 @drawings.register
+def _(result: BanditTraining) -> list[Drawing]:
+    return [*bandits.CURVES, spread]
+
+
+@drawings.register
 def _(result: Study) -> list[Drawing]:
     each = [drawings(one) for one in result.finished.values()] or [[]]
     return [draw for draw in each[0] if draw is not grid and all(draw in own for own in each)]
@@ -63,6 +69,21 @@ def _(result: Tuning) -> list[Drawing]:
         return []
     searched = [functools.partial(sensitivity_to, setting=name) for name in varied(result)]
     return [*searched, *(draw for draw in drawings(result.leader) if draw is not grid)]
+
+
+def curves(results: Any) -> Any:
+    """Return, steps, exploration and any gap or, on a bandit, reward, regret and best pulls."""
+    first = next(iter(learning.named(results).values()))
+    if isinstance(first, Prediction):
+        return learning.error(results)
+    chosen: list[Drawing] = [*bandits.CURVES]
+    if not isinstance(first, BanditTraining):
+        chosen = [learning.returns, learning.steps, learning.exploration]
+        chosen += [learning.gap] if first.exact else []
+    axes = panels(2, 2) if len(chosen) == 4 else panels(1, 3)
+    for draw, ax in zip(chosen, axes, strict=True):
+        draw(results, ax)
+    return figure_of(axes[0])
 
 
 def overview(result: Any) -> Any:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
+from qwise.model.bandit import Bandit
 from qwise.model.mdp import MDP
-from qwise.problems import blackjack, chains, operations, starters, textbook_grids
+from qwise.problems import bandits, blackjack, chains, operations, starters, textbook_grids
 
-BUILT_IN: dict[str, Callable[..., MDP]] = {
+BUILT_IN: dict[str, Callable[..., MDP | Bandit]] = {
     "maze": starters.maze,
     "goal-and-hole": starters.goal_and_hole,
     "open-grid": starters.open_grid,
@@ -25,4 +26,8 @@ BUILT_IN: dict[str, Callable[..., MDP]] = {
     "inventory": operations.inventory,
     "forest": operations.forest,
     "access-control": operations.access_control,
+    "bernoulli-bandit": bandits.bernoulli,
+    "gaussian-bandit": bandits.gaussian,
+    "drifting-bandit": bandits.drifting,
+    "linear-bandit": bandits.linear,
 }

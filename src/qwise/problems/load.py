@@ -8,6 +8,7 @@ from typing import Any, cast
 from qwise.base import checks
 from qwise.base.errors import InputError, suggestion
 from qwise.model.as_policy import as_policy
+from qwise.model.bandit import Bandit
 from qwise.model.following import following
 from qwise.model.mdp import MDP, Options
 from qwise.model.simulator import Simulator, copier
@@ -31,7 +32,7 @@ def load(problem: Any, **settings: Any) -> Any:
         return following(mdp, as_policy(mdp, getattr(policy, "policy", policy)))
     options = cast(Options, {k: settings.pop(k) for k in Options.__annotations__ if k in settings})
     settings = {k: v for k, v in settings.items() if v is not None or k not in {"columns", "goal"}}
-    if isinstance(problem, MDP):
+    if isinstance(problem, MDP | Bandit):
         return problem.replace(**options, **settings) if options or settings else problem
     if isinstance(problem, str) and problem.lower() in BUILT_IN:
         return _built_in(problem.lower(), settings).replace(**options)
@@ -58,7 +59,7 @@ def load_model(problem: Any) -> MDP:
     return loaded
 
 
-def _built_in(name: str, settings: dict[str, Any]) -> MDP:
+def _built_in(name: str, settings: dict[str, Any]) -> MDP | Bandit:
     files.check_settings(name, settings, inspect.signature(BUILT_IN[name]).parameters)
     return BUILT_IN[name](**settings).replace(name=name)
 

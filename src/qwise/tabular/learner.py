@@ -13,7 +13,7 @@ from qwise.model.labels import Labels
 from qwise.model.objective import Objective
 from qwise.model.policy import Policy
 from qwise.model.values import ActionValues, Values
-from qwise.schedules import Linear
+from qwise.schedules import check_needs_no_budget
 from qwise.tabular.setup import Setup
 from qwise.tabular.stepper import FIRST_ROOM, Stepper
 
@@ -36,12 +36,7 @@ class Learner:
         self._states, self._actions = _labels("state", states), _labels("action", actions)
         objective = Objective.named(discount, None, False, minimize)
         setup = Setup(agent, Choices.full(self._states, self._actions), objective, masked=True)
-        for schedule in setup.explorer.schedule, setup.step_sizes:
-            if isinstance(schedule, Linear) and schedule.over is None:
-                raise InputError(
-                    f"{schedule} spans a budget, and a loop of your own has none. "
-                    "Say how long it lasts, such as over=10_000."
-                )
+        check_needs_no_budget(setup.explorer.schedule, setup.step_sizes)
         state = setup.begin(checks.count("seed", seed, 0), range(1), FIRST_ROOM)
         self._stepper, self._sign = Stepper(setup, state), objective.sign
 

@@ -2,16 +2,15 @@
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from qwise.base.arrays import Floats, Ints, frozen, row_argmax, row_sums, take_rows
-from qwise.base.compiled import Function, specialised
+from qwise.base.compiled import Function
 from qwise.base.errors import InputError
 from qwise.base.parts import bundle, compiled_form
 from qwise.base.per_run import PerRun
 from qwise.base.streams import seeds
-from qwise.base.user_code import compile_error
+from qwise.base.user_code import compiled_for
 from qwise.explorers import EpsilonGreedy, Explorer
 from qwise.model.choices import Choices
 from qwise.model.objective import Objective
@@ -93,12 +92,8 @@ class Setup(NamedTuple):
         )
 
     def compile(self, kernel: Function, *arguments: Any) -> Function:
-        """`specialised`, with a failure in a user's own part traced to its line."""
-        try:
-            return specialised(kernel, *arguments)
-        except (numba.core.errors.NumbaError, numba.core.errors.UnsupportedBytecodeError) as error:
-            parts = self.agent, self.explorer, self.explorer.schedule, self.step_sizes
-            raise compile_error(parts, error) or error from None
+        parts = self.agent, self.explorer, self.explorer.schedule, self.step_sizes
+        return compiled_for(parts, kernel, *arguments)
 
     def frame(self, run: State, states: Ints) -> Any:
         """One run's value, greedy action and visits in some states, with shape (1, 3, states)."""

@@ -1,0 +1,277 @@
+"""An agent for a service that the user runs."""
+
+import threading
+from collections.abc import Hashable, Iterable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from qwise.bandits.setup import blank, seeded
+from qwise.bandits.stepper import LARGEST_FEATURE, UNFIT, Stepper
+from qwise.base import checks
+from qwise.base.archive import write_archive
+from qwise.base.arrays import Floats
+from qwise.base.errors import InputError
+from qwise.base.files import PathLike
+from qwise.base.parts import is_own
+from qwise.base.summary import counted
+from qwise.model.bandit import LARGEST, arm_labels
+from qwise.model.labels import Labels
+from qwise.model.saved import Tree, labels_from, labels_tree
+from qwise.schedules import check_needs_no_budget
+
+
+class Choice(NamedTuple):
+    """Log it, and hand it back to `update` with its reward."""
+
+    arm: Any
+    probability: float
+    context: Any = None
+
+
+class Learner:
+    """Made by `agent.start(arms)`. Any method may be called from any thread.
+
+    A `context` is a list of numbers, as long as the first one was. Agents that use none ignore it.
+    A call that is refused changes nothing.
+
+    >>> from qwise import EpsilonGreedy
+    >>> learner = EpsilonGreedy(0.5).start(["red", "blue"])
+    >>> learner.update("blue", 1)
+    >>> learner.probabilities()
+    {'red': 0.25, 'blue': 0.75}
+    """
+
+    kind = "live learner"  # in a saved file
+
+    def __init__(self, agent: Any, arms: int | Iterable[Hashable], seed: int) -> None:
+        check_needs_no_budget(agent.exploration, agent.step_sizes)
+        self.agent, self._binary, self._contextual = agent, agent.binary, agent.contextual
+        self._lock, self._saving = threading.Lock(), threading.Lock()
+        self._dropped: set[Hashable] = set()
+        self._name(list(arm_labels(arms)))
+        seed = checks.count("seed", seed, 0, 2**64)
+        self._stepper = Stepper(agent, seeded(blank(agent, len(self._arms), 0), seed, range(1)))
+
+    def choose(self, context: Any = None, *, among: Iterable[Hashable] | None = None) -> Choice:
+        """An arm, from all or from those now on offer, and the probability that it had."""
+        with self._lock:
+            context = self._show(context)
+            self._offer(among)
+            position, probability = self._stepper.choose()
+            if position == UNFIT:
+                raise _unfit(context)
+            return Choice(self._arms[position], probability, context)
+
+    def update(self, choice: Choice | Hashable, reward: float, context: Any = None) -> None:
+        """Learn the reward of a `Choice`, or of an arm in a context, however late it comes.
+
+        The reward of an arm that has since been dropped is passed over.
+        """
+        if isinstance(choice, Choice):
+            choice, context = choice.arm, choice.context if context is None else context
+        reward = self._checked(reward)
+        with self._lock:
+            position = self._position(choice, or_dropped=True)
+            if position != UNFIT:
+                context = self._show(context)
+                self._offer(None)
+                if not self._stepper.learn(position, reward):
+                    raise _unfit(context)
+
+    def update_many(self, choices: Iterable[Any], rewards: Any, contexts: Any = None) -> None:
+        """`update` for each of some choices or arms in turn. It takes all of them or none."""
+        choices, rewards = _listed("choices", choices), _listed("rewards", rewards)
+        if contexts is None:
+            contexts = [c.context if isinstance(c, Choice) else None for c in choices]
+        for name, given in ("rewards", rewards), ("contexts", contexts):
+            if len(given) != len(choices):
+                raise InputError(f"There are {len(choices)} choices but {len(given)} {name}.")
+        arms = [c.arm if isinstance(c, Choice) else c for c in choices]
+        rewards = np.array([*map(self._checked, rewards)])
+        if not arms:
+            return
+        contexts = self._numbers(contexts, 2) if self._contextual else np.zeros((len(arms), 0))
+        _check_size(contexts)
+        with self._lock:
+            positions = np.array([self._position(arm, or_dropped=True) for arm in arms])
+            kept = positions != UNFIT
+            self._show(contexts[0])
+            self._offer(None)
+            self._stepper.learn_many(positions[kept], rewards[kept], contexts[kept])
+
+    def add(self, *arms: Hashable) -> None:
+        """Take on new arms, of which nothing is known."""
+        new = list(arm_labels(arms))
+        with self._lock:
+            for arm in new:
+                if arm in self._positions:
+                    raise InputError(f"There is already an arm {arm!r}. Drop it to start afresh.")
+            self._stepper.add(len(new))
+            self._name(self._arms + new)
+            self._dropped.difference_update(new)
+
+    def drop(self, *arms: Hashable) -> None:
+        """Forget arms. To leave one out for a while, use `choose(among=...)`."""
+        with self._lock:
+            gone = {self._position(arm) for arm in arms}
+            kept = [position for position in range(len(self._arms)) if position not in gone]
+            self._stepper.keep(kept)
+            self._dropped.update(self._arms[position] for position in gone)
+            self._name([self._arms[position] for position in kept])
+
+    @property
+    def arms(self) -> list[Any]:
+        return list(self._arms)
+
+    @property
+    def pulls(self) -> dict[Any, int]:
+        """How many rewards each arm has had."""
+        with self._lock:
+            return self._by_arm(self._stepper.state["visits"][0].astype(np.int64))
+
+    def probabilities(
+        self, context: Any = None, *, among: Iterable[Hashable] | None = None
+    ) -> dict[Any, float]:
+        """The chance that `choose` would now give each arm."""
+        with self._lock:
+            self._look(context, among)
+            return self._by_arm(self._stepper.probabilities())
+
+    def means(self, context: Any = None) -> dict[Any, float]:
+        """Each arm's estimated mean reward."""
+        with self._lock:
+            self._look(context, None)
+            return self._by_arm(self._stepper.ranks(by_mean=True))
+
+    def scores(self, context: Any = None) -> dict[Any, float]:
+        """What arms are ranked by before any random draw: means, upper bounds or preferences."""
+        with self._lock:
+            self._look(context, None)
+            return self._by_arm(self._stepper.ranks(by_mean=False))
+
+    def save(self, path: PathLike) -> None:
+        """Write one file, from which `qw.open` goes on exactly as this learner would."""
+        if not is_own(self.agent):
+            raise InputError(f"A saved file holds no code, so {self.agent} needs pickle instead.")
+        with self._saving:  # so that an older state never replaces a newer one
+            tree = self._tree()
+            tree |= {name: labels_tree(Labels("arm", tree[name])) for name in ("arms", "dropped")}
+            tree["agent"] = self.agent.source(with_defaults=True)
+            write_archive(path, {"kind": self.kind, "details": tree})
+
+    def _tree(self) -> Tree:
+        with self._lock:
+            state = {name: array.copy() for name, array in self._stepper.state.items()}
+            return {"arms": self.arms, "dropped": [*self._dropped], **state}
+
+    @classmethod
+    def restored(cls, agent: Any, tree: Tree) -> Self:
+        learner = cls(agent, 1, 0)
+        learner._name(list(labels_from("arm", tree["arms"])))
+        learner._dropped = set(labels_from("arm", tree["dropped"]))
+        state = blank(agent, len(learner._arms), tree["context"].shape[1])
+        for name, array in state.items():  # compiled code trusts these shapes
+            if (tree[name].shape, tree[name].dtype) != (array.shape, array.dtype):
+                raise ValueError("the learner's arrays do not fit together")
+            array[...] = tree[name]
+        learner._stepper.take(state)
+        return learner
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.restored, (self.agent, self._tree())
+
+    def __repr__(self) -> str:
+        rewards = counted(int(self._stepper.state["clock"]["steps"][0]), "reward")
+        return f"<{self.agent} on {counted(len(self._arms), 'arm')} after {rewards}>"
+
+    def _name(self, arms: list[Any]) -> None:
+        self._arms, self._positions = arms, {arm: i for i, arm in enumerate(arms)}
+        self._narrowed = False
+
+    def _by_arm(self, numbers: Any) -> dict[Any, Any]:
+        return dict(zip(self._arms, numbers.tolist(), strict=True))
+
+    def _position(self, arm: Any, or_dropped: bool = False) -> int:
+        try:
+            return self._positions[arm]
+        except (KeyError, TypeError) as error:
+            if or_dropped and isinstance(error, KeyError) and arm in self._dropped:
+                return UNFIT
+            raise InputError(Labels("arm", self._arms).unknown(arm)) from None
+
+    def _offer(self, among: Iterable[Hashable] | None) -> None:
+        legal = self._stepper.legal
+        offered = self._arms if among is None else [*map(self._position, _listed("among", among))]
+        if not offered:
+            raise InputError("No arm is on offer. Add one, or name one in among.")
+        if among is not None:
+            legal.fill(False)
+            legal[offered] = self._narrowed = True
+        elif self._narrowed:
+            legal.fill(True)
+            self._narrowed = False
+
+    def _show(self, context: Any) -> Any:
+        """Put a context before the agent, and return a copy that the caller cannot change."""
+        if not self._contextual:
+            return context
+        numbers, stepper = self._numbers(context, 1), self._stepper
+        if len(numbers) != len(stepper.context):
+            if len(stepper.context):
+                raise InputError(
+                    f"This context has {counted(len(numbers), 'feature')}, but earlier ones had "
+                    f"{len(stepper.context)}. Give the same features each time."
+                )
+            _check_size(numbers)
+            stepper.set_features(len(numbers))
+        stepper.context[:] = numbers
+        return numbers
+
+    def _look(self, context: Any, among: Iterable[Hashable] | None) -> None:
+        self._show(context)
+        _check_size(self._stepper.context)
+        self._offer(among)
+
+    def _numbers(self, context: Any, axes: int) -> Floats:
+        try:
+            numbers = np.array(context, np.float64, order="C")
+            if numbers.ndim == axes and numbers.size:
+                return numbers
+        except (TypeError, ValueError, OverflowError):
+            pass
+        raise InputError(
+            f"{self.agent} needs each context as a flat list of numbers, all of one length, "
+            f"not {context!r:.80}."
+        )
+
+    def _checked(self, reward: Any) -> float:
+        if type(reward) is not float or not -LARGEST <= reward <= LARGEST:
+            whole = isinstance(reward, int | np.bool_) and reward in (0, 1)
+            reward = float(reward) if whole else checks.number("reward", reward, -LARGEST, LARGEST)
+        if self._binary and reward != 0 and reward != 1:
+            raise InputError(
+                f"A beta posterior takes rewards of 0 and 1, not {reward:g}. "
+                "For others, use Thompson('gaussian')."
+            )
+        return reward  # type: ignore[no-any-return]
+
+
+def _listed(name: str, given: Any) -> Any:
+    if isinstance(given, str | Choice) or not isinstance(given, Iterable):
+        raise InputError(f"{name} must be a list, not {given!r}.")
+    return given.tolist() if isinstance(given, np.ndarray) else list(given)
+
+
+def _check_size(contexts: Floats) -> None:
+    if not (np.abs(contexts) <= LARGEST_FEATURE).all():
+        raise _unfit(contexts)
+
+
+def _unfit(contexts: Floats) -> InputError:
+    place = np.argwhere(~(np.abs(contexts) <= LARGEST_FEATURE))[0].tolist()
+    return InputError(
+        f"Feature {place[-1]} of {'the context' if len(place) == 1 else f'context {place[0]}'} is "
+        f"{contexts[tuple(place)]:g}. Features must be finite and at most {LARGEST_FEATURE:g} in "
+        "size, and work best near 1: fill it in, or rescale it."
+    )
