@@ -105,6 +105,7 @@ RESULTS = {
     "worse than the best one": lambda: qw.evaluate("maze", "uniform"),
     "the optimum is not known": lambda: qw.train("Blackjack-v1", steps=300, runs=2),
     "The best of 2 settings": lambda: qw.tune("maze", "q-learning:step_size=[0.1,1]", **SMALL),
+    "the mean error is": lambda: qw.train(qw.MDP.from_arrays([[[1]]], [1], discount=0.5), **SMALL),
     "42": Bare,
 }
 

@@ -33,7 +33,7 @@ def spread(results: Any, ax: Axes | None = None) -> Any:
             name = f"{name} (not drawn: {lost:,} infinite)".lstrip()
         place = ax.get_yaxis_transform()
         ax.text(0.01, row - 0.25, plain(name), size=8, transform=place, clip_on=True)
-    optimum = getattr(result, "optimal_value", None)
+    optimum = getattr(result, "optimal_value", None) if result.grade.name == "value" else None
     if optimum is not None:
         ax.axvline(optimum, color="grey", linestyle=":")
     ax.set(yticks=[], ylim=(len(several) - 0.5, -0.7))

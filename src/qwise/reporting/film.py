@@ -9,6 +9,7 @@ from matplotlib.colors import to_hex
 
 from qwise.base.arrays import Ints
 from qwise.base.summary import counted, figure, printable
+from qwise.experiment.prediction import Prediction
 from qwise.experiment.training import Training
 from qwise.model.grid import Grid
 from qwise.planning.grading import Grader
@@ -51,6 +52,8 @@ def film(result: Any) -> dict[str, Any] | None:
 
 def _caption(result: Training, moment: int) -> str:
     after = counted(int(result.checkpoints[moment]), result.plan.unit.removesuffix("s"))
+    if isinstance(result, Prediction):
+        return f"After {after}, its error is {figure(result.error_history[0, moment], 3)}."
     worth = f"After {after}, its policy has the value {figure(result.value_history[0, moment])}"
     return worth + (
         f", a gap of {figure(result.gap_history[0, moment], 3)}." if result.exact else "."

@@ -9,6 +9,7 @@ import numpy as np
 from qwise.base.arrays import Bools, row_sums
 from qwise.base.summary import figure
 from qwise.experiment.outcome import Unfinished
+from qwise.experiment.prediction import Prediction
 from qwise.experiment.study import Study
 from qwise.planning.components import reached
 from qwise.planning.evaluate import Evaluation
@@ -58,6 +59,8 @@ def losses(result: Any) -> Table | None:
     """Where a policy is furthest below the optimum, with the states where it errs first."""
     found = getattr(result, "evaluation", result)
     if not isinstance(found, Evaluation) or found.gain is not None:
+        return None
+    if isinstance(result, Prediction):  # it chooses nothing
         return None
     mdp, policy, optimum = found.problem, found.policy.at_step(0), found.optimum
     own, best = found.values.array, optimum.values.array

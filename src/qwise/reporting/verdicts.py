@@ -8,6 +8,7 @@ import numpy as np
 from qwise.base.statistics import Median, typical
 from qwise.base.summary import counted, figure
 from qwise.experiment.outcome import Outcome, Unfinished
+from qwise.experiment.prediction import Prediction
 from qwise.experiment.rollouts import Estimate
 from qwise.experiment.training import Training
 from qwise.planning.evaluate import Evaluation
@@ -39,7 +40,8 @@ def _(result: Estimate) -> str:
     return f"This policy's estimated value is {result.interval}."
 
 
-@verdict.register
+@verdict.register(Outcome)
+@verdict.register(Prediction)
 def _graded(result: Outcome) -> str:
     found = typical(result.grade.scores)
     kind = "median" if isinstance(found, Median) else "mean"
