@@ -25,11 +25,11 @@ bench: .venv-bench/.installed
 	touch $@
 
 .venv/.installed-dev: .venv/.installed
-	$(BIN)/pip install -q -e ".[dev,cluster]"
+	$(BIN)/pip install -q -e ".[dev,cluster,deep]"
 	touch $@
 
 # The peers get an environment of their own, so that they hold nothing of ours back.
 .venv-bench/.installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/pip install -q -e ".[cluster]" -r benchmarks/requirements.txt
+	.venv-bench/bin/pip install -q -e ".[cluster,deep]" -r benchmarks/requirements.txt
 	touch $@

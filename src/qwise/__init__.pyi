@@ -7,6 +7,12 @@ from .bandits.live import Choice as Choice
 from .bandits.thompson import Thompson as Thompson
 from .base.errors import InputError as InputError
 from .base.errors import SolveError as SolveError
+from .deep.agents import A2C as A2C
+from .deep.agents import DQN as DQN
+from .deep.agents import PPO as PPO
+from .deep.agents import Reinforce as Reinforce
+from .deep.networks import MLP as MLP
+from .deep.networks import Network as Network
 from .experiment.compare import compare as compare
 from .experiment.evaluate import evaluate as evaluate
 from .experiment.open import open as open

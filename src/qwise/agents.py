@@ -14,6 +14,8 @@ from qwise.bandits.thompson import Thompson
 from qwise.base.errors import InputError, suggestion
 from qwise.base.parts import Part
 from qwise.base.user_code import is_users
+from qwise.deep import AGENTS as DEEP
+from qwise.deep.networks import MLP
 from qwise.explorers import UCB, Boltzmann, EpsilonGreedy, Explorer
 from qwise.problems.python_files import load_object
 from qwise.schedules import Adaptive, ByVisits, Constant, Exponential, Linear, Stepwise
@@ -21,10 +23,10 @@ from qwise.tabular import AGENTS as TABULAR
 
 EXPLORERS = (EpsilonGreedy, Boltzmann, UCB)
 BANDIT_AGENTS = (*EXPLORERS, Thompson, Gradient, LinUCB, LinearThompson)
-AGENTS: dict[str, Any] = {kind.name: kind for kind in (*TABULAR, *BANDIT_AGENTS)}
+AGENTS: dict[str, Any] = {kind.name: kind for kind in (*TABULAR, *DEEP, *BANDIT_AGENTS)}
 SCHEDULES = (Constant, Linear, Exponential, Stepwise, Adaptive, ByVisits)
 
-_PARTS: dict[str, Any] = {k.__name__: k for k in (*AGENTS.values(), Averages, *SCHEDULES)}
+_PARTS: dict[str, Any] = {k.__name__: k for k in (*AGENTS.values(), Averages, MLP, *SCHEDULES)}
 
 
 def as_agent(given: Any) -> Any:

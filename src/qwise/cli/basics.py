@@ -14,13 +14,13 @@ from qwise.cli.output import check, show
 def list_(*, json: bool = False) -> None:
     """List the built-in problems, agents, explorers and schedules."""
     from qwise.agents import AGENTS, EXPLORERS, SCHEDULES
-    from qwise.problems import BUILT_IN
+    from qwise.problems import BUILT_IN, SIMULATED
 
     def call(kind: Any) -> str:
         return f"{kind.__name__}({', '.join(kind.setting_names())})"
 
     groups: dict[str, dict[str, Any]] = {
-        "problems": BUILT_IN,
+        "problems": BUILT_IN | SIMULATED,
         "agents": AGENTS,
         "explorers": {call(kind): kind for kind in EXPLORERS},
         "schedules": {call(kind): kind for kind in SCHEDULES},

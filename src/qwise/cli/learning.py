@@ -70,7 +70,14 @@ def run_training(
     check(output, problem, options.start, also_writes=runs_out)
     if not problem and training.resume and options.given():
         raise InputError("Name the problem too, or leave its options out to use the saved one.")
-    result = verb(options.load(problem) if problem else None, agent, **vars(training))
+    loaded = options.load(problem) if problem else None
+    if verb is qw.train and loaded and (output.out or output.out_values or output.out_q):
+        from qwise.agents import as_agent
+        from qwise.experiment.deep_training import check_tables
+        from qwise.experiment.families import usual_agent
+
+        check_tables(loaded, as_agent(agent or usual_agent(loaded)), with_q=bool(output.out_q))
+    result = verb(loaded, agent, **vars(training))
     show(result, output)
     if runs_out:
         write_table(getattr(result, "runs_frame", result.to_frame)(), runs_out)

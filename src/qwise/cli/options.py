@@ -68,11 +68,12 @@ class ProblemOptions:
 @dataclass(frozen=True, kw_only=True)
 class TrainingOptions:
     steps: float | None = None
-    "The steps in each run: by default 2 million on a model, 100,000 without, 1,000 on a bandit."
+    """The steps in each run: by default 2 million on a model, 100,000 without, 1,000 on a bandit,
+    and for a deep agent 60,000 (dqn) or 150,000."""
     episodes: float | None = None
     "The episodes in each run, in place of --steps."
     runs: float | None = None
-    "Independent repetitions: by default 100 on a model, 8 without, 2,000 on a bandit."
+    "Independent repetitions: by default 100 on a model, 8 without, 2,000 on a bandit, 4 if deep."
     seed: int | None = None
     "Fixes every random draw. The default is 0."
     checkpoints: int | None = None

@@ -62,7 +62,8 @@ def drive(
 def _cut(trial: Trial, pieces: int) -> None:
     """Give a batch to each run that has none yet. Results do not depend on how they are cut."""
     job, first = trial.job, trial.batches[-1].runs.stop if trial.batches else 0
-    fitting = 1 if job.in_python else int(BATCH_BYTES // job.state_bytes())
+    alone = job.in_python or not job.batches_runs
+    fitting = 1 if alone else int(BATCH_BYTES // job.state_bytes())
     size = max(1, min(math.ceil(job.plan.runs / pieces), fitting))
     runs = range(job.plan.runs)
     trial.batches += [Batch(runs[start : start + size]) for start in runs[first::size]]

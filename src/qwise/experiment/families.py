@@ -7,7 +7,10 @@ import numpy as np
 from qwise.bandits.agent import BanditAgent
 from qwise.base import checks
 from qwise.base.errors import InputError
+from qwise.deep.agents import DeepAgent
 from qwise.experiment.bandit_job import BanditJob
+from qwise.experiment.deep_model_job import DeepModelJob
+from qwise.experiment.deep_simulator_job import CartPoleJob, DeepSimulatorJob
 from qwise.experiment.job import Job, Trial
 from qwise.experiment.model_job import ModelJob
 from qwise.experiment.plan import Plan
@@ -17,10 +20,12 @@ from qwise.experiment.simulator_job import SimulatorJob
 from qwise.explorers import Explorer
 from qwise.model.bandit import Bandit
 from qwise.model.mdp import MDP
+from qwise.problems.control import CartPole
 from qwise.tabular.agent import TabularAgent
 
+DEEP_JOBS = DeepModelJob, DeepSimulatorJob, CartPoleJob
 FAMILIES: dict[str, type[Job]] = {
-    kind.family: kind for kind in (ModelJob, PredictionJob, SimulatorJob, BanditJob)
+    kind.family: kind for kind in (ModelJob, PredictionJob, SimulatorJob, BanditJob, *DEEP_JOBS)
 }
 STEPS_IN_AN_EPISODE = 50  # a guess, only to decide how many checkpoints are cheap
 
@@ -28,7 +33,7 @@ STEPS_IN_AN_EPISODE = 50  # a guess, only to decide how many checkpoints are che
 def usual_agent(problem: Any) -> str:
     if isinstance(problem, Bandit):
         return "linucb" if problem.features else "thompson"
-    return "q-learning"
+    return "ppo" if isinstance(problem, CartPole) and not problem.ranges else "q-learning"
 
 
 def family_of(problem: Any, agent: Any) -> type[Job]:
@@ -41,6 +46,10 @@ def family_of(problem: Any, agent: Any) -> type[Job]:
                 "boltzmann, ucb, thompson, gradient, linucb or linear-thompson."
             )
         return BanditJob
+    if isinstance(agent, DeepAgent):
+        if isinstance(problem, MDP):
+            return DeepModelJob
+        return CartPoleJob if isinstance(problem, CartPole) else DeepSimulatorJob
     if not isinstance(agent, TabularAgent):
         raise InputError(
             f"{agent} cannot learn {problem.name} by itself. "

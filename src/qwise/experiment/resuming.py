@@ -80,7 +80,9 @@ def _refuse_differences(saved: Job, wanted: Job) -> None:
         raise InputError(f"The saved agent is {saved.agent}, not {wanted.agent}. {fix}")
     if wanted.problem is not saved.problem:
         wanted.begin(range(1))  # which works out how observations are coded
-        trees = (problem_tree(job.problem) | {"name": ""} for job in (saved, wanted))
+        trees = [problem_tree(job.problem) | {"name": ""} for job in (saved, wanted)]
+        if any(tree.get("coding", True) is None for tree in trees):  # a network needs none
+            trees = [tree | {"coding": None, "actions": None} for tree in trees]
         if not same_tree(*trees):
             raise InputError(
                 f"{wanted.problem.name} ({wanted.problem.objective}) differs from the saved "

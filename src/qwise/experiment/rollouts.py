@@ -53,12 +53,14 @@ def actor_of(problem: Simulator, policy: Any, seed: int) -> Actor:
     return look_up
 
 
-def play(problem: Simulator, actor: Actor, seed: int, episodes: int, steps: int = 0) -> Floats:
-    """A row for each episode, until there are this many and they hold this many steps.
+def episode_row(rewards: list[float], ended: bool, discount: float) -> tuple[float, ...]:
+    """Discounted return, return, length, whether it terminated, and the last and largest reward."""
+    value = sum(reward * discount**step for step, reward in enumerate(rewards))
+    return value, sum(rewards), len(rewards), ended, rewards[-1], max(rewards)
 
-    The columns are the discounted return, the return, the length, whether it terminated, and its
-    last and largest reward.
-    """
+
+def play(problem: Simulator, actor: Actor, seed: int, episodes: int, steps: int = 0) -> Floats:
+    """A row for each episode, until there are this many and they hold this many steps."""
     rows: list[tuple[float, ...]] = []
     with problem.new_env() as env:
         while len(rows) < episodes or steps > 0:
@@ -69,8 +71,7 @@ def play(problem: Simulator, actor: Actor, seed: int, episodes: int, steps: int 
                 action = actor(observation, info.get("action_mask"))
                 observation, reward, ended, cut, info = env.step(action)
                 rewards.append(float(reward))
-            value = sum(reward * problem.discount**step for step, reward in enumerate(rewards))
-            rows.append((value, sum(rewards), len(rewards), ended, rewards[-1], max(rewards)))
+            rows.append(episode_row(rewards, ended, problem.discount))
             steps -= len(rewards)
     return np.array(rows, np.float64)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from qwise.base.errors import InputError
 from qwise.experiment.job import Arrays, Batch
+from qwise.experiment.learning_job import CONFIRMING, GRADING, LEAST_EPISODES, TRAINING
 from qwise.experiment.rollouts import actor_of, play
 from qwise.experiment.table_job import TableJob
 from qwise.model.observations import ObservationPolicy
@@ -16,9 +17,6 @@ from qwise.model.simulator import Simulator
 from qwise.tabular.loop import close_stretch
 from qwise.tabular.stepper import FIRST_ROOM, Stepper
 from qwise.tabular.table import NO_PAIR
-
-LEAST_EPISODES = 20  # to estimate a run's value, which also gets a twentieth of its steps
-TRAINING, GRADING, CONFIRMING = range(3)  # each draws on seeds of its own
 
 
 class SimulatorJob(TableJob):
@@ -52,7 +50,7 @@ class SimulatorJob(TableJob):
         env, state = self.under_way.pop((run, int(clock.steps)), (None, None))
         if env is None:  # an environment's state cannot be saved, so begin a fresh episode
             env, clock.age, clock.earned, clock.next_pair = self.problem.new_env(), 0, 0.0, NO_PAIR
-            state = self._reset(env, stepper, self._seed(TRAINING, run, int(clock.steps)))
+            state = self._reset(env, stepper, self.seed_for(TRAINING, run, int(clock.steps)))
         for mark in range(np.searchsorted(plan.marks, clock[plan.unit], "right"), len(plan.marks)):
             wanted = int(plan.marks[mark] - clock[plan.unit])
             state = self._interact(env, stepper, state, int(clock.age), wanted, deadline)
@@ -113,7 +111,7 @@ class SimulatorJob(TableJob):
             raise self.diverged()
         run = {name: array[0] for name, array in batch.state.items()}
         episodes = self._play(
-            run, self._seed(GRADING, batch.runs.start), LEAST_EPISODES, steps // 20
+            run, self.seed_for(GRADING, batch.runs.start), LEAST_EPISODES, steps // 20
         )
         batch.records["values"][0, batch.reached] = episodes[:, 0].mean()
         self.add_frame(batch)
@@ -122,11 +120,8 @@ class SimulatorJob(TableJob):
     def conclude(self, best: Arrays) -> Arrays:
         """The best run's first estimate is why it was chosen, so it gets another."""
         steps = int(best["visits"].sum()) // 20
-        return {"episodes": self._play(best, self._seed(CONFIRMING), 5 * LEAST_EPISODES, steps)}
+        return {"episodes": self._play(best, self.seed_for(CONFIRMING), 5 * LEAST_EPISODES, steps)}
 
     def _play(self, run: Arrays, seed: int, episodes: int, steps: int) -> Any:
         actor = actor_of(self.problem, self.estimates(run)[0], seed)
         return play(self.problem, actor, seed, episodes, steps)
-
-    def _seed(self, *purpose: int) -> int:
-        return int(np.random.SeedSequence(self.plan.seed, spawn_key=purpose).generate_state(1)[0])

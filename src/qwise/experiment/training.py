@@ -192,9 +192,12 @@ class Training(Outcome):
         source = self.evaluation if self.exact else self
         return policy_frame(self.policy, source.values, source.q)
 
-    def to_dict(self) -> dict[str, Any]:
+    def policy_by_state(self) -> dict[str, Any] | None:
         actions = [*self.problem.actions.texts, None]
         chosen = (actions[position] for position in self.policy.action_positions().tolist())
+        return dict(zip(self.problem.states.texts, chosen, strict=True))
+
+    def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {
             "optimal_value": self.optimal_value,
             "value": self.value.tolist(),
@@ -202,5 +205,5 @@ class Training(Outcome):
             "learning_return": [None if np.isnan(r) else r for r in self.learning_return.tolist()],
             "best_run": self.best_run,
             "best_run_estimate": None if self.exact else self.evaluation.to_dict(),
-            "policy": dict(zip(self.problem.states.texts, chosen, strict=True)),
+            "policy": self.policy_by_state(),
         }

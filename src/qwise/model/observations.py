@@ -78,7 +78,8 @@ class Coding:
                 raise InputError(
                     f"Observation {part} runs over {np.asarray(span).tolist()}, which cannot be "
                     f"cut into bins. Give it a range: ranges=[(low, high), ...] (--ranges on the "
-                    f"command line) takes {parts} entries, with None to keep a finite one."
+                    f"command line) takes {parts} entries, with None to keep a finite one. "
+                    "A deep agent, such as ppo, needs no bins."
                 )
             spans.append([float(span[0]), float(span[1])])
         return cls([0] * parts, [checks.count("bins", n) for n in bins], ranges=spans)
@@ -87,7 +88,7 @@ class Coding:
         if math.prod(self.sizes) > MOST_STATES:
             raise InputError(
                 f"These observations make {math.prod(self.sizes):,} states, and a table can have "
-                f"{MOST_STATES:,}. Use fewer bins, or fewer parts."
+                f"{MOST_STATES:,}. Use fewer bins, fewer parts, or a deep agent such as ppo."
             )
 
     def __reduce__(self) -> tuple[Any, ...]:

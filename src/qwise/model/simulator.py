@@ -80,7 +80,7 @@ class Simulator(Summary):
         if type(space).__name__ != "Discrete":
             raise InputError(
                 f"A table needs Discrete actions, and {self.name} has {space}. "
-                "Wrap it in gymnasium.wrappers.DiscretizeAction."
+                "Use the deep agent ppo, or wrap it in gymnasium.wrappers.DiscretizeAction."
             )
         return Labels("action", range(int(space.start), int(space.start + space.n)))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from qwise.model.bandit import Bandit
 from qwise.model.mdp import MDP
-from qwise.problems import bandits, blackjack, chains, operations, starters, textbook_grids
+from qwise.problems import bandits, blackjack, chains, control, operations, starters, textbook_grids
 
 BUILT_IN: dict[str, Callable[..., MDP | Bandit]] = {
     "maze": starters.maze,
@@ -31,3 +31,6 @@ BUILT_IN: dict[str, Callable[..., MDP | Bandit]] = {
     "drifting-bandit": bandits.drifting,
     "linear-bandit": bandits.linear,
 }
+
+# Those with no model, which take the options of every problem themselves.
+SIMULATED = {"cartpole": control.cartpole}

@@ -12,7 +12,7 @@ from qwise.model.bandit import Bandit
 from qwise.model.following import following
 from qwise.model.mdp import MDP, Options
 from qwise.model.simulator import Simulator, copier
-from qwise.problems import BUILT_IN, files, python_files
+from qwise.problems import BUILT_IN, SIMULATED, files, python_files
 from qwise.tables.formats import is_frame
 
 
@@ -36,6 +36,9 @@ def load(problem: Any, **settings: Any) -> Any:
         return problem.replace(**options, **settings) if options or settings else problem
     if isinstance(problem, str) and problem.lower() in BUILT_IN:
         return _built_in(problem.lower(), settings).replace(**options)
+    if isinstance(problem, str) and problem.lower() in SIMULATED:
+        files.check_settings(problem, settings, ["bins", "ranges"])
+        return SIMULATED[problem.lower()](options, **settings)
     if is_frame(problem):
         files.check_settings("A frame", settings, ["columns"])
         return MDP.from_table(problem, **settings, **options)
@@ -92,6 +95,11 @@ def _from_environment(problem: Any, options: Options, settings: dict[str, Any]) 
             f"A {type(problem).__name__} is not a problem. Give a name, a path, a frame, "
             "an MDP or an environment."
         )
+    if hasattr(made, "single_observation_space"):
+        raise InputError(
+            "A vector environment is not a problem. Give a single one: qwise makes the copies, "
+            "and a deep agent's `envs` says how many step together."
+        )
     try:
         model = MDP.from_gymnasium(made, **options)
     except _gymnasium().NoTable as refusal:
@@ -111,5 +119,5 @@ def _refuse_unknown_id(name: str) -> None:
 
     families = {env_id.rsplit("-v", 1)[0] for env_id in registry}
     if ":" not in name and name.rsplit("-v", 1)[0] not in families:
-        hint = suggestion(name, [*BUILT_IN, *registry]) or " See `qwise list`."
+        hint = suggestion(name, [*BUILT_IN, *SIMULATED, *registry]) or " See `qwise list`."
         raise InputError(f"{name!r} is not a built-in problem, a file or a Gymnasium id.{hint}")
