@@ -35,7 +35,7 @@ def testbed():
     print("|---|--:|--:|--:|--:|--:|--:|")
     for arms in 10, 1000:
         for name, agent in AGENTS.items():
-            # At 1,000 arms, NumPy is at its fastest with few enough runs to stay in the cache.
+            # At 1,000 arms, few runs keep the arrays of NumPy in the cache, and the wait short.
             size = (
                 (1000, 2000, 10) if arms == 10 else (10_000, 8 if name == "thompson" else 64, arms)
             )
