@@ -3,7 +3,7 @@
 import itertools
 import statistics
 
-import gymnasium as gym
+from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 
 import qwise as qw
 
@@ -73,7 +73,7 @@ def other_units():
 
 
 def not_tuned_on():
-    lake = gym.envs.toy_text.frozen_lake.generate_random_map(6, 0.9, seed=3)
+    lake = generate_random_map(6, 0.9, seed=3)
     problems = {name: qw.load(name) for name in ("windy", "dyna-maze", "world-4x3", "inventory")}
     problems["rainy Taxi-v4"] = qw.load("Taxi-v4", is_rainy=True)
     problems["a random 6x6 lake"] = qw.load("FrozenLake-v1", desc=lake)

@@ -51,22 +51,25 @@ class DoubleQ(Rule):
     """Two tables, so that lucky errors are not mistaken for good actions.
 
     One of them, at random, moves to reward + discount * other[next_state, its own best action].
-    It acts on their mean, which is `q`. Van Hasselt (2010); section 6.7.
+    It acts on their mean, so the tables are kept as `q + apart` and `q - apart`.
+    Van Hasselt (2010); section 6.7.
     """
 
     name = "double-q"
 
     def memory(self, layout: Layout) -> Memory:
-        return {"twins": np.full((2, layout.pairs), layout.initial_value)}
+        return {"apart": np.zeros(layout.pairs)}
 
     def update(self, table: Table, step: Step) -> float:
-        side, pair = int(table.random() * 2), unsigned(step.pair)
-        own, other = table.memory.twins[unsigned(side)], table.memory.twins[unsigned(1 - side)]
-        target = step.reward
-        if not step.terminated:
-            best = table.row(step.next_state).scored(own).first_best()
-            target += table.discount * other[unsigned(best)]
-        error: float = target - own[pair]
-        own[pair] += table.step_size(step.pair) * error
-        table.q[pair] = (own[pair] + other[pair]) / 2
+        q, apart, side = table.q, table.memory.apart, 2.0 * int(table.random() * 2) - 1
+        best, ahead = -np.inf, 0.0
+        for pair in table.pairs(step.next_state):
+            mean, lean = q[unsigned(pair)], side * apart[unsigned(pair)]
+            better = table.allows(pair) & (mean + lean > best)
+            best, ahead = mean + lean if better else best, mean - lean if better else ahead
+        pair = unsigned(step.pair)
+        error: float = step.reward + table.discount * ahead - (q[pair] + side * apart[pair])
+        half = table.step_size(step.pair) * error / 2
+        q[pair] += half
+        apart[pair] += side * half
         return error

@@ -93,7 +93,7 @@ class Table(NamedTuple):
 
     def pairs(self, state: int) -> Iterable[int]:
         """The pairs of a state. Under an action mask, test each with `allows`."""
-        return range(self.first_pair[state], self.first_pair[state + 1])
+        return range(self.first_pair[unsigned(state)], self.first_pair[unsigned(state + 1)])
 
     def allows(self, pair: int) -> bool:
         return allows(self.legal, pair)
