@@ -52,6 +52,9 @@ def test_problem_settings_reach_the_problem(qwise):
     assert qwise("solve Taxi-v4 --set is_rainy=True --json")["start_value"] == pytest.approx(
         2.247629324
     )
+    assert qwise("solve FrozenLake-v1 --set is_slippery=false --json")[
+        "start_value"
+    ] == pytest.approx(0.99**5)
     assert qwise("solve maze --start 4,3 --discount 0.5 --json")["start_value"] == pytest.approx(10)
     assert len(qwise("train maze --policy uniform --agent td --steps 99 --json")["error"]) == 100
 

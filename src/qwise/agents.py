@@ -26,6 +26,7 @@ BANDIT_AGENTS = (*EXPLORERS, Thompson, Gradient, LinUCB, LinearThompson)
 AGENTS: dict[str, Any] = {kind.name: kind for kind in (*TABULAR, *DEEP, *BANDIT_AGENTS)}
 SCHEDULES = (Constant, Linear, Exponential, Stepwise, Adaptive, ByVisits)
 
+_WORDS = {"true": True, "yes": True, "false": False, "no": False, "none": None}
 _PARTS: dict[str, Any] = {k.__name__: k for k in (*AGENTS.values(), Averages, MLP, *SCHEDULES)}
 
 
@@ -147,7 +148,7 @@ def _value(node: ast.expr) -> Any:
         several = [v if isinstance(n, ast.Call) and isinstance(v, list) else [v] for n, v in items]
         return list(itertools.chain(*several))
     if isinstance(node, ast.Name):
-        return _PARTS[node.id]() if node.id in _PARTS else node.id
+        return _PARTS[node.id]() if node.id in _PARTS else _WORDS.get(node.id.lower(), node.id)
     if isinstance(node, ast.Call):
         name = ast.unparse(node.func).removeprefix("qw.")
         if name not in _PARTS:

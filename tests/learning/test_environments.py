@@ -113,3 +113,34 @@ def test_saved_policy_acts_on_raw_observations_and_training_goes_on(tmp_path):
     with pytest.raises(qw.InputError, match="differs from the saved"):
         qw.train(qw.load("MountainCar-v0", bins=7, time_limit=20), resume=path, steps=500)
     assert qw.train(car, resume=path, steps=500).to_frame()["steps"][0] == 500
+
+
+def test_masked_action_is_worst_in_the_table_and_refused_from_a_policy():
+    env = Offset(mask=(0, 1, 1))
+    assert qw.train(env, steps=100, runs=1).q[5] == {-1: -np.inf, 0: 0, 1: -1}
+    for action in -1, 2, None:
+        with pytest.raises(qw.InputError, match="not a legal action"):
+            qw.evaluate(env, lambda _, action=action: action)
+
+
+@pytest.mark.parametrize(
+    ("method", "slip", "message"),
+    [
+        ("step", lambda self, action: (5, 0, True, {}), "must return .observation, reward, term"),
+        ("step", lambda self, action: (5, None, True, False, {}), "reward None"),
+        ("step", lambda self, action: (5, np.nan, True, False, {}), "reward nan"),
+        ("reset", lambda self: (5, {}), "seed=None"),
+        ("reset", lambda self, seed=None: 5, "must return .observation, info"),
+    ],
+)
+def test_slips_in_an_environment_are_named(method, slip, message):
+    with pytest.raises(qw.InputError, match=message):
+        qw.load(type("Mine", (Offset,), {method: slip}))
+
+
+def test_what_needs_a_model_or_cannot_be_binned_is_refused():
+    with pytest.raises(qw.InputError, match="horizon needs a model"):
+        qw.load("MountainCar-v0", horizon=5)
+    for observation in 0.1, [0.1], [np.nan, 0]:
+        with pytest.raises(qw.InputError, match="outside the observation space"):
+            qw.load("MountainCar-v0").coding.position(observation)

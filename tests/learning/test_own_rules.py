@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import numpy as np
@@ -106,14 +107,45 @@ def test_rule_that_cannot_compile_names_its_line(rule, cause):
     assert len(str(caught.value)) < 600
 
 
-def test_bad_index_is_an_error_not_a_crash():
-    class Straying(qw.Rule):
-        def update(self, table, step):
-            table.q[step.pair + 10**9] = 1
-            return 0.0
+class Straying(qw.Rule):
+    way: int
 
-    with pytest.raises(IndexError):
-        learned(Straying())
+    def update(self, table, step):
+        far = step.pair + 10**9
+        if self.way == 0:
+            table.q[far] = 1
+        elif self.way == 1:
+            table.move(-far, 1.0)
+        return table.best(far) if self.way == 2 else table.allows(far * (self.way == 3))
+
+
+@pytest.mark.parametrize("way", range(4))
+def test_bad_index_is_an_error_not_a_crash(way):
+    with pytest.raises(qw.InputError, match=r"Straying\(way=.\) used an index"):
+        learned(Straying(way=way))
+
+
+config = types.ModuleType("config")
+config.bonus, config.RATE = bonus, 1.0
+
+
+def test_change_inside_a_module_is_noticed(monkeypatch):
+    class Configured(qw.Rule):
+        def update(self, table, step):
+            return table.move(step.pair, config.RATE + config.bonus())
+
+    assert learned(Configured()) == 1
+    monkeypatch.setattr(config, "RATE", 7.0)
+    assert learned(Configured()) == 7
+
+
+def test_new_default_needs_no_type_and_new_settings_go_by_name():
+    class Slow(qw.QLearning):
+        step_size = 0.5
+
+    assert Slow().step_size == 0.5
+    with pytest.raises(qw.InputError, match="by name"):
+        Leaning(0.8)
 
 
 def test_divergence_is_reported():

@@ -1,5 +1,7 @@
 """Each rule against updates worked out by hand, through the learner for a user's own loop."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -233,3 +235,12 @@ def test_counts_grow_to_hold_every_outcome():
     for after in range(1, 10_001):
         learner.update(0, 0, after, after)
     assert learner.values[0] == pytest.approx(5000.5)
+
+
+def test_copy_of_a_learner_is_its_own():
+    learner = start(qw.QLearning)
+    twin = copy.deepcopy(learner)
+    twin.update(0, 0, 4, None, terminated=True)
+    assert (twin.act(0, legal=[1]), twin.q[0, 1], learner.q[0, 0]) == (1, 0, 0)
+    with pytest.raises(qw.InputError, match="or mask"):
+        learner.act(0, legal=[False, True])

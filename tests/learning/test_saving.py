@@ -90,7 +90,7 @@ def test_training_further_matches_a_longer_run(tmp_path, monkeypatch, kept_bytes
     ("change", "message"),
     [
         ({"agent": "sarsa"}, "saved agent is QLearning"),
-        ({"problem": qw.load("maze", discount=0.5)}, "differs from the saved"),
+        ({"problem": qw.load("maze", discount=0.5)}, "differs from the saved .* in its objective"),
         ({"steps": 10}, "can only grow"),
         ({"seed": 3}, "seed must stay"),
     ],
@@ -119,7 +119,22 @@ def test_what_cannot_be_saved_is_refused_before_training(tmp_path):
         qw.train(chain(list(enum.Enum("Mood", "up down"))), steps=10**14, save=tmp_path / "a.qwise")
     with pytest.raises(qw.InputError, match="no folder"):
         qw.train("maze", steps=10**14, save=tmp_path / "missing" / "a.qwise")
+    with pytest.raises(qw.InputError, match=r"end in \.qwise"):
+        qw.train("maze", steps=10**14, save=tmp_path / "model.csv")
     assert not list(tmp_path.iterdir())
+
+
+def test_stopping_a_longer_training_keeps_the_finished_one(tmp_path, monkeypatch):
+    path = tmp_path / "run.qwise"
+    first = qw.train("FrozenLake-v1", steps=2000, runs=2, save=path)
+    with monkeypatch.context() as patch:
+        stop_after(patch, 20)
+        with pytest.raises(KeyboardInterrupt):
+            qw.train(resume=path, steps=50_000, save=path)
+    assert_same(qw.open(path), first)
+    assert qw.train(resume=path, steps=3000).plan.budget == 3000
+    qw.train(resume=path)
+    assert_same(qw.open(path), qw.train("FrozenLake-v1", steps=50_000, runs=2), curves=False)
 
 
 def test_full_disk_leaves_the_earlier_file_whole(tmp_path, monkeypatch):

@@ -198,3 +198,11 @@ def test_summaries_keep_labels_as_text():
     mdp = MDP.from_function(lambda *_: [(1, qw.END, 1)], start=label, actions=[label], discount=1)
     assert "\x1b" not in str(qw.solve(mdp))
     assert "&lt;b&gt;" in qw.solve(mdp)._repr_html_()
+
+
+@pytest.mark.parametrize("goals", [0, [0], np.array([0])])
+def test_goals_in_any_form(goals):
+    mdp = MDP.from_arrays(
+        [[[0, 0, 0]], [[0.25, 0, 0.75]], [[0, 0, 0]]], [0, 1, 0], discount=1, goals=goals
+    )
+    assert qw.evaluate(mdp, "uniform").success_rate == 0.25

@@ -84,3 +84,12 @@ def test_illegal_action_is_masked_and_gains_nothing():
     env = mdp.to_gymnasium()
     assert np.array_equal(env.reset(seed=0)[1]["action_mask"], [0, 1])
     assert env.step(0)[1] == -1
+
+
+def test_masks_of_an_environment_with_a_table_are_kept(monkeypatch):
+    env = qw.MDP.from_arrays([[[0], [1]]], [[0, -1]], discount=0.9).to_gymnasium()
+    assert qw.load(env).legal_actions(0) == [1]
+    monkeypatch.delattr(type(env.unwrapped), "action_mask")
+    monkeypatch.setattr(type(env.unwrapped), "_info", lambda _: {"action_mask": [0, 1]})
+    with pytest.raises(qw.InputError, match="masks actions"):
+        qw.solve(env)

@@ -38,6 +38,13 @@ def count(name: str, value: object, low: int = 1, high: int = 2**62) -> int:
     return whole
 
 
+def flag(name: str, value: object) -> bool:
+    """True or False. Text is refused, since even "false" would count as true."""
+    if value not in (True, False, None):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
 def one_of(name: str, value: object, *allowed: str) -> str:
     """One of a few words."""
     if not isinstance(value, str) or value not in allowed:

@@ -1,7 +1,7 @@
 """Decorators that turn plain Python into machine code, and the only use of `_nrt`.
 
 With reference counting on, Numba counts every array in a tuple at every call, which costs up to
-ten times. So it is off unless a kernel asks for it, and compiled code cannot allocate: callers pass
+ten times. So it is off, and compiled code cannot allocate: callers pass
 in the arrays to fill. Nothing is bounds-checked, so validate first. With NUMBA_DISABLE_JIT=1 all of
 it runs as ordinary Python, in a debugger if need be.
 """
@@ -29,21 +29,12 @@ _INLINED = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 _inlined: set[Any] = set()
 
 
-def _entry_point(function: Function, **options: object) -> Function:
-    dispatcher = numba.njit(nogil=True, **{**_OPTIONS, **options})(function)
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It is cached on disk, and releases the GIL."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile each time
         dispatcher._cache = SourceKeyedCache(function)
     return cast(Function, dispatcher)
-
-
-def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. It is cached on disk, and releases the GIL."""
-    return _entry_point(function)
-
-
-def allocating_kernel(function: Function) -> Function:
-    """A kernel that may make arrays of its own."""
-    return _entry_point(function, _nrt=True)
 
 
 def inline(function: Function, boundscheck: bool = False) -> Function:

@@ -7,8 +7,9 @@ import numbers
 import sys
 from collections import namedtuple
 from collections.abc import Mapping
-from typing import Any, Self, dataclass_transform
+from typing import Any, ClassVar, Self, dataclass_transform
 
+from qwise.base import checks
 from qwise.base.compiled import with_methods
 from qwise.base.errors import InputError, suggestion
 from qwise.base.user_code import is_users, snapshot
@@ -20,6 +21,8 @@ class _Checked(type):
         for name in settings.keys() - set(known):
             hint = suggestion(name, known) or f" It takes {', '.join(known) or 'none'}."
             raise InputError(f"{cls.__name__} has no setting {name!r}.{hint}")
+        if values and cls._by_name:
+            raise InputError(f"Give {cls.__name__}'s settings by name: {', '.join(known)}.")
         try:
             inspect.signature(cls.__init__).bind(None, *values, **settings)
         except TypeError as error:
@@ -31,8 +34,17 @@ class _Checked(type):
 class Part(metaclass=_Checked):
     """Every subclass is a frozen dataclass, and so prints, compares and hashes by its fields."""
 
+    _by_name: ClassVar[bool] = False
+
     def __init_subclass__(cls) -> None:
-        dataclasses.dataclass(frozen=True, repr=False)(cls)
+        inherited, annotations = getattr(cls, "__dataclass_fields__", {}), cls.__annotations__
+        # A dataclass would pass over a new default that has no type.
+        annotations |= {
+            n: inherited[n].type for n in (inherited.keys() & vars(cls)) - annotations.keys()
+        }
+        # By position, a user's new setting would be taken for the first inherited one.
+        cls._by_name = is_users(cls) and bool(inherited) and bool(annotations.keys() - inherited)
+        dataclasses.dataclass(frozen=True, repr=False, kw_only=cls._by_name)(cls)
         del cls.__setattr__, cls.__delattr__  # so that a user's own @dataclass does no harm
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -44,12 +56,14 @@ class Part(metaclass=_Checked):
 
     def checked(self) -> dict[str, Any]:
         """Refuse bad settings, and return those to store in a normal form."""
-        return {
-            field.name: float(value)
-            for field in dataclasses.fields(self)  # type: ignore[arg-type]
-            if isinstance(field.default, float)
-            and isinstance(value := getattr(self, field.name), numbers.Real)
-        }
+        normal: dict[str, Any] = {}
+        for field in dataclasses.fields(self):  # type: ignore[arg-type]
+            value = getattr(self, field.name)
+            if isinstance(field.default, bool):
+                normal[field.name] = checks.flag(field.name, value)
+            elif isinstance(field.default, float) and isinstance(value, numbers.Real):
+                normal[field.name] = float(value)
+        return normal
 
     @classmethod
     def setting_names(cls) -> list[str]:

@@ -4,11 +4,12 @@ import dis
 import inspect
 import linecache
 import re
+import sys
 import types
 import uuid
 from collections.abc import Hashable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -17,6 +18,7 @@ from qwise.base.cache import USER_MARK
 from qwise.base.compiled import Function, inline, specialised
 from qwise.base.errors import InputError
 
+_LIBRARIES = {"numba", "numpy", "qwise", "scipy"}
 _snapshots: dict[Hashable, tuple[str, dict[str, Any]]] = {}
 
 
@@ -38,36 +40,60 @@ def snapshot(kind: type, methods: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     return _snapshots[key]
 
 
-def _reads(function: Any) -> dict[str, Any]:
-    found = inspect.getclosurevars(function)
+def _names(code: types.CodeType) -> set[str]:
+    inner = (_names(c) for c in code.co_consts if isinstance(c, types.CodeType))
+    return set(code.co_names).union(*inner)
+
+
+def _reads(source: Any, names: set[str]) -> dict[str, Any]:
+    """What a function takes from around it, or what code with these names takes from a module."""
+    if inspect.ismodule(source):
+        return {name: vars(source)[name] for name in sorted(names & vars(source).keys())}
+    found = inspect.getclosurevars(source)
     return {**found.globals, **found.nonlocals}
 
 
 def _is_helper(value: object, callers: tuple[Any, ...]) -> bool:
-    if not inspect.isfunction(value) or value in callers:
+    """Whether it is a plain function, or a module, of the user's."""
+    if not (inspect.isfunction(value) or inspect.ismodule(value)) or value in callers:
         return False
-    return is_users(value) and not value.__module__.startswith(("numpy", "numba"))
+    home = str(getattr(value, "__module__", value.__name__)).partition(".")[0]
+    return home == "__main__" or home not in {*sys.stdlib_module_names, *_LIBRARIES}
+
+
+def _within(helper: Any, callers: tuple[Any, ...]) -> dict[str, Any]:
+    reader = next(c for c in (helper, *callers[::-1]) if inspect.isfunction(c))
+    return _reads(helper, _names(reader.__code__))
 
 
 def _fingerprint(value: Any, callers: tuple[Any, ...]) -> Hashable:
     if _is_helper(value, callers):
-        return value, *(_fingerprint(v, (*callers, value)) for v in _reads(value).values())
+        return value, *(
+            _fingerprint(v, (*callers, value)) for v in _within(value, callers).values()
+        )
     if isinstance(value, np.ndarray):
         return value.shape, value.tobytes()
-    return repr(value) if isinstance(value, int | float | tuple | np.generic) else id(value)
+    return repr(value) if isinstance(value, int | float | str | tuple | np.generic) else id(value)
 
 
-def _compilable(function: Any, callers: tuple[Any, ...]) -> Any:
-    """A copy of a function, and of the plain functions it calls, for compiled code to call."""
-    callers, code = (*callers, function), function.__code__
-    reads = {
-        name: _compilable(value, callers) if _is_helper(value, callers) else value
-        for name, value in _reads(function).items()
-    }
-    closure = tuple(types.CellType(reads[name]) for name in code.co_freevars)
-    scope = function.__globals__ | reads
-    copy = types.FunctionType(code, scope, None, function.__defaults__, closure)
-    return inline(copy, boundscheck=True)
+def _compilable(value: Any, callers: tuple[Any, ...]) -> Any:
+    """A copy of a helper, and of the helpers that it uses, for compiled code to call."""
+    if not _is_helper(value, callers):
+        return value
+    reads = {n: _compilable(v, (*callers, value)) for n, v in _within(value, callers).items()}
+    if inspect.isfunction(value):
+        return bounds_checked(value, reads)
+    module = types.ModuleType(value.__name__)
+    vars(module).update(reads)
+    return module
+
+
+def bounds_checked(function: Function, reads: dict[str, Any] | None = None) -> Function:
+    """A copy of a function that compiles with its indices checked, and sees `reads` around it."""
+    code, scope = function.__code__, function.__globals__ | (reads or {})
+    closure = tuple(types.CellType(scope[name]) for name in code.co_freevars)
+    copy: Any = types.FunctionType(code, scope, None, function.__defaults__, closure)
+    return cast(Function, inline(copy, boundscheck=True))
 
 
 def compiled_for(parts: Iterable[object], kernel: Function, *arguments: Any) -> Function:

@@ -67,7 +67,7 @@ def run_training(
     """What train, compare and tune share."""
     from qwise.tables.write import write_table
 
-    check(output, problem, options.start, also_writes=runs_out)
+    check(output, problem, options.start, options.policy, also_writes=runs_out)
     if not problem and training.resume and options.given():
         raise InputError("Name the problem too, or leave its options out to use the saved one.")
     loaded = options.load(problem) if problem else None

@@ -13,7 +13,7 @@ from qwise.experiment.deep_model_job import DeepModelJob
 from qwise.experiment.deep_simulator_job import CartPoleJob, DeepSimulatorJob
 from qwise.experiment.job import Job, Trial
 from qwise.experiment.model_job import ModelJob
-from qwise.experiment.plan import Plan
+from qwise.experiment.plan import Plan, likely_steps
 from qwise.experiment.prediction import PredictionJob
 from qwise.experiment.saving import UsersAgent
 from qwise.experiment.simulator_job import SimulatorJob
@@ -27,7 +27,6 @@ DEEP_JOBS = DeepModelJob, DeepSimulatorJob, CartPoleJob
 FAMILIES: dict[str, type[Job]] = {
     kind.family: kind for kind in (ModelJob, PredictionJob, SimulatorJob, BanditJob, *DEEP_JOBS)
 }
-STEPS_IN_AN_EPISODE = 50  # a guess, only to decide how many checkpoints are cheap
 
 
 def usual_agent(problem: Any) -> str:
@@ -78,8 +77,7 @@ def new_trial(
     budget = usual_steps if given is None else checks.count(unit, given, high=10**15)
     runs = usual_runs if runs is None else checks.count("runs", runs)
     if checkpoints is None:
-        guess = budget * (1 if episodes is None else STEPS_IN_AN_EPISODE)
-        checkpoints = family.affordable_checkpoints(problem, guess, runs)
+        checkpoints = family.affordable_checkpoints(problem, likely_steps(unit, budget), runs)
     seed = 0 if seed is None else checks.count("seed", seed, 0, 2**64)
     plan = Plan.of(unit, budget, runs, seed, checks.count("checkpoints", checkpoints, high=100_000))
     return Trial(family(problem, agent, plan))

@@ -14,7 +14,8 @@ from qwise.experiment.tuning import Tuning
 
 # By the kind that a file names: its result, from its trials and its details.
 RESULTS: dict[str, Callable[..., Any]] = {
-    "training": lambda trials: outcome_of(trials[0]),
+    # A second trial is the finished result that an unfinished first one goes on from.
+    "training": lambda trials: outcome_of(trials[-1]),
     Study.kind: Study,
     Tuning.kind: Tuning,
     Learner.kind: lambda _, agent, **tree: Learner.restored(as_agent(parse_value(agent)), tree),

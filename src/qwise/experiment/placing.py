@@ -13,6 +13,7 @@ from qwise.base import checks
 from qwise.base.errors import InputError
 from qwise.experiment.job import Job
 from qwise.experiment.lanes import BorrowedLanes, Lanes, ProcessLanes
+from qwise.experiment.plan import likely_steps
 
 PROCESSES_PAY_FROM = 200_000  # steps in all: below this, starting them takes longer than the work
 
@@ -53,7 +54,7 @@ def _local(jobs: Sequence[Job], threads: int | None) -> Lanes:
     if not any(job.in_python for job in jobs):
         return Lanes(jobs, threads or _cores())
     lanes = ProcessLanes(jobs, min(threads or _cores(), sum(job.plan.runs for job in jobs)))
-    steps = sum(j.plan.runs * j.plan.budget * (j.plan.unit == "steps" or 50) for j in jobs)
+    steps = sum(j.plan.runs * likely_steps(j.plan.unit, j.plan.budget) for j in jobs)
     apart = lanes.workers > 1 and (threads is not None or steps >= PROCESSES_PAY_FROM)
     return lanes if apart and _can_be_sent(lanes) else Lanes(jobs, 1)
 

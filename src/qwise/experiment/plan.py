@@ -10,6 +10,11 @@ from qwise.base.summary import counted
 POINTS = 100  # on a learning curve
 
 
+def likely_steps(unit: str, budget: int) -> int:
+    """A guess, only for judging what is cheap. No run depends on it."""
+    return budget if unit == "steps" else 50 * budget
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Plan:
     unit: str  # "steps" or "episodes"

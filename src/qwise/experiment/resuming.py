@@ -13,6 +13,15 @@ from qwise.experiment.plan import Plan
 from qwise.experiment.saving import UsersAgent
 from qwise.model.saved import Tree, problem_from, problem_tree, same_tree
 
+_PARTS_OF_A_PROBLEM = {
+    "objective": "objective",
+    "start": "start",
+    "goals": "goals",
+    "time_limit": "time limit",
+    "episode_limit": "time limit",
+    "coding": "observations, bins or ranges",
+}
+
 
 class Saved(NamedTuple):
     kind: str
@@ -80,13 +89,15 @@ def _refuse_differences(saved: Job, wanted: Job) -> None:
         raise InputError(f"The saved agent is {saved.agent}, not {wanted.agent}. {fix}")
     if wanted.problem is not saved.problem:
         wanted.begin(range(1))  # which works out how observations are coded
-        trees = [problem_tree(job.problem) | {"name": ""} for job in (saved, wanted)]
-        if any(tree.get("coding", True) is None for tree in trees):  # a network needs none
-            trees = [tree | {"coding": None, "actions": None} for tree in trees]
-        if not same_tree(*trees):
+        then, now = (problem_tree(job.problem) for job in (saved, wanted))
+        uncoded = None in (then.get("coding", True), now.get("coding", True))  # as for a network
+        ignored = {"name", "coding", "actions"} if uncoded else {"name"}
+        changed = [k for k in then if k not in ignored and not same_tree(then[k], now.get(k))]
+        if changed:
+            what = _PARTS_OF_A_PROBLEM.get(changed[0], "states, actions or outcomes")
             raise InputError(
-                f"{wanted.problem.name} ({wanted.problem.objective}) differs from the saved "
-                f"problem, {saved.problem.name} ({saved.problem.objective}). {fix}"
+                f"{wanted.problem.name} differs from the saved problem, {saved.problem.name} "
+                f"({saved.problem.objective}), in its {what}. Give it as it was, or start afresh."
             )
     if (
         (old.unit, old.seed) != (new.unit, new.seed)

@@ -11,8 +11,11 @@ from qwise.base.arrays import Floats
 from qwise.base.errors import InputError
 from qwise.base.statistics import Interval, mean_interval
 from qwise.base.summary import Summary, counted, figure
+from qwise.model.conduct import checked_reward, random_action
+from qwise.model.labels import Labels
 from qwise.model.policy import Policy
 from qwise.model.simulator import Simulator
+from qwise.model.transitions import SUM_TOLERANCE
 from qwise.tables.formats import is_table
 
 Actor = Callable[[Any, Any], Any]  # from an observation and its action mask, or None
@@ -24,7 +27,7 @@ def actor_of(problem: Simulator, policy: Any, seed: int) -> Actor:
     if isinstance(policy, str) and policy == "uniform":
         space = problem.spaces[1]
         space.seed(int(rng.integers(2**62)))
-        return lambda _, mask: space.sample() if mask is None else space.sample(np.int8(mask))
+        return lambda _, mask: random_action(space, {"action_mask": mask})
     if is_table(policy):
         from qwise.model.policy_table import read_policy
 
@@ -47,7 +50,10 @@ def actor_of(problem: Simulator, policy: Any, seed: int) -> Actor:
             raise InputError(f"The policy has no action for state {problem.states[position]!r}.")
         action = by_position[position]
         if isinstance(action, Mapping):
-            action = list(action)[rng.choice(len(action), p=list(action.values()))]
+            chances = np.array(list(action.values()), float)
+            if not (chances.min(initial=0) >= 0 and abs(chances.sum() - 1) <= SUM_TOLERANCE):
+                raise InputError(f"The policy's chances {dict(action)} do not sum to 1.")
+            action = list(action)[rng.choice(len(action), p=chances / chances.sum())]
         return problem.actions[problem.actions.locate(action)]
 
     return look_up
@@ -62,18 +68,32 @@ def episode_row(rewards: list[float], ended: bool, discount: float) -> tuple[flo
 def play(problem: Simulator, actor: Actor, seed: int, episodes: int, steps: int = 0) -> Floats:
     """A row for each episode, until there are this many and they hold this many steps."""
     rows: list[tuple[float, ...]] = []
+    discrete = problem.actions if type(problem.spaces[1]).__name__ == "Discrete" else None
     with problem.new_env() as env:
         while len(rows) < episodes or steps > 0:
             observation, info = env.reset(seed=None if rows else seed)
             rewards: list[float] = []
             ended = cut = False
             while not (ended or cut or len(rewards) == problem.episode_limit):
-                action = actor(observation, info.get("action_mask"))
+                mask = info.get("action_mask")
+                action = actor(observation, mask)
+                if not _is_legal(action, mask, discrete):
+                    raise InputError(
+                        f"The policy chose {action!r} on seeing {observation!r}, which is not a "
+                        f"legal action of {problem.name} there."
+                    )
                 observation, reward, ended, cut, info = env.step(action)
-                rewards.append(float(reward))
+                rewards.append(checked_reward(problem.name, reward))
             rows.append(episode_row(rewards, ended, problem.discount))
             steps -= len(rewards)
     return np.array(rows, np.float64)
+
+
+def _is_legal(action: Any, mask: Any, discrete: Labels | None) -> bool:
+    if discrete is None:
+        return action is not None
+    position = discrete.find(action.item() if getattr(action, "shape", None) == () else action)
+    return position is not None and (mask is None or bool(mask[position]))
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)

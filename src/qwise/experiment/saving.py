@@ -2,12 +2,14 @@
 
 import dataclasses
 import functools
+import os
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import Any
 
 from qwise.agents import is_built_in
 from qwise.base.archive import write_archive
+from qwise.base.errors import InputError
 from qwise.base.files import PathLike, check_writable
 from qwise.experiment.job import Job, Trial
 from qwise.model.saved import Tree, problem_tree
@@ -29,6 +31,7 @@ class UsersAgent:
 
 def save_trials(path: PathLike, kind: str, trials: Sequence[Trial], **details: Any) -> None:
     """Save trials of one problem. `details` are what a result of this kind needs besides."""
+    _check_name(path)
     tree = {
         "kind": kind,
         "versions": versions(),
@@ -45,9 +48,16 @@ def saver(
     """A function that saves the trials as they then stand. What would stop it is refused now."""
     if path is None:
         return None
+    _check_name(path)
     problem_tree(trials[0].job.problem)
     check_writable(path, sum(_least_bytes(trial.job) for trial in trials))
     return lambda: save_trials(path, kind, trials, **details)
+
+
+def _check_name(path: PathLike) -> None:
+    """The ending is how a saved result is known, and keeps a slip from replacing a user's table."""
+    if not os.fspath(path).lower().endswith(".qwise"):
+        raise InputError(f"A saved result's name must end in .qwise, and {path} does not.")
 
 
 def _least_bytes(job: Job) -> int:

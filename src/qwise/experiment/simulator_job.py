@@ -1,17 +1,16 @@
 """Tabular runs on an outside environment, which Python steps. The rules are the compiled ones."""
 
-import math
 import time
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from qwise.base.errors import InputError
 from qwise.experiment.job import Arrays, Batch
 from qwise.experiment.learning_job import CONFIRMING, GRADING, LEAST_EPISODES, TRAINING
 from qwise.experiment.rollouts import actor_of, play
 from qwise.experiment.table_job import TableJob
+from qwise.model.conduct import checked_reward
 from qwise.model.observations import ObservationPolicy
 from qwise.model.simulator import Simulator
 from qwise.tabular.loop import close_stretch
@@ -42,7 +41,11 @@ class SimulatorJob(TableJob):
 
     def estimates(self, run: Arrays) -> tuple[Any, Any, Any]:
         policy, values, q = super().estimates(run)
-        return ObservationPolicy(policy.choices, policy.pairs, self.problem.coding, q), values, q
+        return (
+            ObservationPolicy(policy.choices, policy.pairs, self.problem.coding, run["q"]),
+            values,
+            q,
+        )
 
     def advance(self, batch: Batch, deadline: float) -> None:
         plan, run, stepper = self.plan, batch.runs.start, Stepper(self.setup, batch.state)
@@ -86,13 +89,13 @@ class SimulatorJob(TableJob):
                 state = self._reset(env, stepper, None)
             action = act(state)
             observation, reward, ended, cut, info = env.step(first_action + action)
-            if not math.isfinite(reward):
-                raise InputError(f"{problem.name} gave the reward {reward}. It must be finite.")
             after, age = 0 if ended else position(observation), age + 1
             if not ended and "action_mask" in info:
                 stepper.restrict(after, info["action_mask"])
             last = bool(ended or cut or age == limit)
-            learn(state, action, sign * float(reward), after, bool(ended), last)
+            learn(
+                state, action, sign * checked_reward(problem.name, reward), after, bool(ended), last
+            )
             state, age = (None, 0) if last else (after, age)
             wanted -= by_steps or last
             if now() > deadline:

@@ -4,11 +4,12 @@ import os
 from typing import Any
 
 from qwise.agents import as_agent
+from qwise.base import checks
 from qwise.base.errors import InputError, SolveError
 from qwise.base.files import PathLike
 from qwise.experiment.driver import drive
 from qwise.experiment.families import new_trial, usual_agent
-from qwise.experiment.job import Trial
+from qwise.experiment.job import Job, Trial
 from qwise.experiment.outcome import Outcome, outcome_of
 from qwise.experiment.resuming import continued, read_saved
 from qwise.experiment.saving import saver
@@ -40,6 +41,7 @@ def train(
     >>> float(result.gap.max())
     0.0
     """
+    earlier: list[Trial] = []
     if resume is None:
         if problem is None:
             raise InputError("Name a problem to train on, or a saved training to resume.")
@@ -47,38 +49,64 @@ def train(
         agent = as_agent(usual_agent(problem) if agent is None else agent)
         trial = new_trial(problem, agent, steps, episodes, runs, seed, checkpoints)
     else:
-        saved = _saved_trial(resume)
-        job, plan = saved.job, saved.job.plan
-        if steps is None and episodes is None:
-            steps, episodes = (plan.budget, None) if plan.unit == "steps" else (None, plan.budget)
-        wanted = new_trial(
-            problem_again(job.problem) if problem is None else load(problem),
-            job.agent if agent is None else as_agent(agent),
-            steps,
-            episodes,
-            plan.runs if runs is None else runs,
-            plan.seed if seed is None else seed,
-            checkpoints,
+        trials = _saved_trials(resume)
+        wanted = steps or episodes
+        fitting = (
+            t for t in trials if not wanted or t.job.plan.budget <= checks.number("budget", wanted)
         )
-        trial = continued(saved, wanted.job)
+        saved = next(fitting, trials[-1])
+        trial = continued(
+            saved, _job_again(saved.job, problem, agent, steps, episodes, runs, seed, checkpoints)
+        )
+        earlier = [t for t in trials if t.conclusion is not None]
         if save is None and not saved.finished and not isinstance(resume, Outcome):
             save = resume
-    keep = saver(save, "training", [trial])
-    drive([trial], threads=threads, executor=executor, progress=progress, save=keep)
+    # Until it is done, a file also holds the finished result that it goes on from.
+    keep, keep_both = (saver(save, "training", [trial, *more]) for more in ([], earlier))
+
+    def checkpoint() -> None:
+        (keep_both if trial.conclusion is None else keep)()  # type: ignore[misc]
+
+    drive([trial], threads=threads, executor=executor, progress=progress, save=keep and checkpoint)
     if trial.failure:
         raise SolveError(trial.failure)
     return outcome_of(trial)
 
 
-def _saved_trial(resume: Any) -> Trial:
+def _job_again(
+    job: Job,
+    problem: Any,
+    agent: Any,
+    steps: int | None,
+    episodes: int | None,
+    runs: int | None,
+    seed: int | None,
+    checkpoints: int | None,
+) -> Job:
+    """The job that is asked for, where whatever is None is as it was."""
+    plan = job.plan
+    if steps is None and episodes is None:
+        steps, episodes = (plan.budget, None) if plan.unit == "steps" else (None, plan.budget)
+    return new_trial(
+        problem_again(job.problem) if problem is None else load(problem),
+        job.agent if agent is None else as_agent(agent),
+        steps,
+        episodes,
+        plan.runs if runs is None else runs,
+        plan.seed if seed is None else seed,
+        checkpoints,
+    ).job
+
+
+def _saved_trials(resume: Any) -> list[Trial]:
     if isinstance(resume, Outcome):
-        return resume.trial
+        return [resume.trial]
     if not isinstance(resume, str | os.PathLike):
         raise InputError(f"resume must be a path or a result of train, not {resume!r}.")
     saved = read_saved(resume)
     if saved.kind != "training":
         raise InputError(f"{resume} holds a {saved.kind}, which train cannot resume.")
-    return saved.trials[0]
+    return saved.trials
 
 
 def problem_again(problem: Any) -> Any:

@@ -20,6 +20,8 @@ Actions = Callable[[Any], Iterable[Any]] | Iterable[Any]
 def draft_from_function(
     outcomes: Outcomes, actions: Actions, seeds: Iterable[Any], max_states: int, max_outcomes: int
 ) -> Draft:
+    if not (callable(actions) or isinstance(actions, Iterable)):
+        raise InputError(f"actions must be a list or a function of the state, not {actions!r}.")
     fixed = [] if callable(actions) else list(actions)
     try:
         states = list(dict.fromkeys(seeds))
@@ -50,6 +52,8 @@ def draft_from_function(
                     states.append(next_state)
                     if found >= max_states:
                         raise _too_many("states", max_states, next_state)
+            if type(action).__hash__ is None:
+                raise InputError(f"The action {action!r} must be hashable, such as a tuple.")
             pair_state.append(position)
             pair_action.append(action_positions.setdefault(action, len(action_positions)))
             first_outcome.append(len(rewards))

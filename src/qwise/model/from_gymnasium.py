@@ -13,6 +13,7 @@ from scipy import special
 
 from qwise.base.arrays import offsets
 from qwise.base.errors import InputError
+from qwise.model.conduct import check_one_step, random_action
 from qwise.model.grid import MOVES, Grid
 from qwise.model.labels import Labels
 from qwise.model.transitions import Draft
@@ -36,14 +37,15 @@ class NoTable(InputError):
     """The environment has no table of transitions that can be trusted."""
 
 
-def make(env_id: str, **settings: Any) -> Env:
+def make(env_id: str, /, **settings: Any) -> Env:
     """`gymnasium.make`, with an error that names the current id in place of an old one."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)  # the error says the same
             return gym.make(env_id, **settings)
-    except (gym.error.Error, TypeError) as error:
-        raise InputError(f"Gymnasium cannot make {env_id!r}. {error}") from None
+    except (gym.error.Error, TypeError, LookupError, ValueError) as error:
+        given = f" with {settings}" if settings else ""
+        raise InputError(f"Gymnasium cannot make {env_id!r}{given}. {error}") from None
 
 
 def name_of(env: Env) -> str:
@@ -74,9 +76,7 @@ def draft_from_gymnasium(env: Env) -> Draft:
             f"{name_of(env)} has no exact model: P[state][action] must list (probability, "
             f"next_state, reward, terminated) for every state and action ({error!r})."
         ) from None
-    if not isinstance(core, _TOY_TEXT):
-        _try_out(env)
-    return Draft(
+    draft = Draft(
         states,
         actions,
         *np.divmod(np.arange(len(rows)), len(actions)),
@@ -86,13 +86,22 @@ def draft_from_gymnasium(env: Env) -> Draft:
         outcome_reward=reward,
         landing=landing,
     )
+    # Taxi's mask only marks actions that do nothing, and its published values allow them.
+    if isinstance(core, _TOY_TEXT) or not _try_out(env):
+        return draft
+    if not callable(getattr(core, "action_mask", None)):
+        raise NoTable(
+            f"{name_of(env)} has no exact model: it masks actions, and its table P does not say "
+            "which. Give it a method action_mask(state)."
+        )
+    return draft.keep_pairs(np.flatnonzero([core.action_mask(state) for state in states]))
 
 
 def start_of(env: Env) -> Any:
     """The environment's start distribution, or the one state in which it always starts."""
     if hasattr(env.unwrapped, "initial_state_distrib"):
         return np.asarray(env.unwrapped.initial_state_distrib)
-    trial = copy.deepcopy(env.unwrapped)
+    trial = _copy_of(env)
     seen = {int(trial.reset(seed=seed)[0]) for seed in range(1000)}
     if len(seen) > 1:
         raise NoTable(
@@ -141,17 +150,29 @@ def _acts_as(env: Env, kind: type) -> bool:
     return all(getattr(getattr(env, m), "__func__", None) is getattr(kind, m) for m in methods)
 
 
-def _try_out(env: Env) -> None:
-    """Play a copy of an unknown environment at random, and refuse it if it strays from `P`."""
-    trial: Any = copy.deepcopy(env.unwrapped)
-    trial.action_space.seed(0)
-    state, _ = trial.reset(seed=0)
+def _copy_of(env: Env) -> Any:
+    try:
+        return copy.deepcopy(env.unwrapped)
+    except Exception as error:  # whatever it holds that cannot be copied
+        raise NoTable(
+            f"{name_of(env)} has no exact model: it cannot be copied to try its table ({error})."
+        ) from None
+
+
+def _try_out(env: Env) -> bool:
+    """Play a copy at random, and refuse it if it strays from `P`. Say if it masks any action."""
+    trial, masks = _copy_of(env), False
+    check_one_step(name_of(env), trial)
+    state, info = trial.reset(seed=0)
     seen: dict[tuple[int, int], Counter[Any]] = {}
     for step in range(1, _TRIAL_STEPS):
-        action = int(trial.action_space.sample())
-        after, reward, ended, cut, _ = trial.step(action)
+        masks |= "action_mask" in info and (
+            hasattr(trial, "action_mask") or 0 in info["action_mask"]
+        )
+        action = int(random_action(trial.action_space, info))
+        after, reward, ended, cut, info = trial.step(action)
         seen.setdefault((int(state), action), Counter())[int(after), float(reward), ended] += 1
-        state = trial.reset()[0] if ended or cut or step % 500 == 0 else after
+        state, info = trial.reset() if ended or cut or step % 500 == 0 else (after, info)
     for (state, action), counts in seen.items():
         for outcome, count in counts.items():
             listed = trial.P[state][action]
@@ -162,3 +183,4 @@ def _try_out(env: Env) -> None:
                     f"(next_state, reward, terminated) = {outcome} in {count} of {counts.total()} "
                     f"tries, but its table P gives that a chance of {chance:.3g}."
                 )
+    return masks

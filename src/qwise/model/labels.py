@@ -28,8 +28,8 @@ END = _End.END
 
 def plain(label: Any) -> Any:
     """A label with Python's numbers in place of NumPy's, which print badly inside tuples."""
-    if type(label) is tuple:
-        return tuple(map(plain, label))
+    if isinstance(label, tuple):
+        return getattr(label, "_make", tuple)(map(plain, label))
     return label.item() if isinstance(label, np.generic) else label
 
 

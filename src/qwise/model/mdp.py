@@ -127,10 +127,14 @@ class MDP(Summary):
         [0, 1, 2]
         """
         start = options.get("start")
-        starts = list(start) if isinstance(start, Mapping) else [] if start is None else [start]
+        named = start is not None and not isinstance(start, list | np.ndarray)
+        starts = list(start) if isinstance(start, Mapping) else [start] * named
         seeds = [*states, *starts]
         if not seeds:
-            raise InputError("from_function needs somewhere to begin. Give start or states.")
+            raise InputError(
+                "from_function needs somewhere to begin. "
+                "Give start (a state, or a mapping from states to chances) or states."
+            )
         limits = checks.count("max_states", max_states), checks.count("max_outcomes", max_outcomes)
         return cls.from_draft(draft_from_function(outcomes, actions, seeds, *limits), options)
 
@@ -186,7 +190,7 @@ class MDP(Summary):
         """A copy with other options. Naming a discount, horizon or average replaces all three."""
         _refuse_unknown(options)
         given = {name: value for name, value in options.items() if value is not None}
-        minimize = bool(given.get("minimize", self.objective.minimize))
+        minimize = checks.flag("minimize", given.get("minimize", self.objective.minimize))
         objective = dataclasses.replace(self.objective, minimize=minimize)
         if _names_objective(options):
             objective = _objective(options, minimize)
@@ -204,11 +208,13 @@ class MDP(Summary):
             changes["start"] = start_distribution(given["start"], self.choices)
         if "time_limit" in given:
             changes["time_limit"] = checks.count("time_limit", given["time_limit"])
-        if options.get("goals") is not None:
-            changes["goals"] = self._goals(options["goals"] or ())
+        if "goals" in given:
+            changes["goals"] = self._goals(given["goals"])
         return dataclasses.replace(self, final_values=final_values, **changes)
 
-    def _goals(self, labels: Iterable[Any]) -> Ints:
+    def _goals(self, labels: Any) -> Ints:
+        if labels in self.states or isinstance(labels, str) or not isinstance(labels, Iterable):
+            labels = [labels]
         goals = np.array([self.states.locate(label) for label in labels], np.int32)
         for goal in goals[~self.choices.terminal[goals]]:
             raise InputError(f"The goal {self.states[goal]!r} has actions. A goal must have none.")
@@ -310,7 +316,7 @@ def _names_objective(options: Options) -> bool:
 
 
 def _objective(options: Options, minimize: bool) -> Objective:
-    average = bool(options.get("average"))
+    average = checks.flag("average", options.get("average"))
     return Objective.named(options.get("discount"), options.get("horizon"), average, minimize)
 
 

@@ -31,7 +31,9 @@ class Objective:
         if average and (horizon is not None or discount < 1):
             raise InputError("Average reward takes no discount and no horizon. Leave one out.")
         horizon = None if horizon is None else checks.count("horizon", horizon)
-        return cls(discount, horizon, bool(average), bool(minimize))
+        return cls(
+            discount, horizon, checks.flag("average", average), checks.flag("minimize", minimize)
+        )
 
     @property
     def kind(self) -> Kind:

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from qwise.base import checks
+from qwise.base.arrays import Floats
 from qwise.base.errors import InputError
 from qwise.model.choices import Choices
+from qwise.model.conduct import checked_mask
 from qwise.model.labels import Labels
 from qwise.model.policy import Policy
-from qwise.model.values import ActionValues
 
 DEFAULT_BINS = 10
 MOST_STATES = 50_000_000
@@ -74,7 +75,8 @@ class Coding:
         spans = []
         for part, given in enumerate(ranges):
             span = (space.low[part], space.high[part]) if given is None else given
-            if np.shape(span) != (2,) or not -UNBOUNDED < span[0] < span[1] < UNBOUNDED:
+            numeric = np.shape(span) == (2,) and np.asarray(span).dtype.kind in "iuf"
+            if not numeric or not -UNBOUNDED < span[0] < span[1] < UNBOUNDED:
                 raise InputError(
                     f"Observation {part} runs over {np.asarray(span).tolist()}, which cannot be "
                     f"cut into bins. Give it a range: ranges=[(low, high), ...] (--ranges on the "
@@ -132,21 +134,26 @@ class Coding:
         holder: gym.Env[Any, Any] = gym.Env()
         holder.observation_space = gym.spaces.Box(*np.array(self.ranges).T, dtype=np.float64)
         wrapper: Any = gym.wrappers.DiscretizeObservation(holder, tuple(self.sizes), True)
-        return lambda observation: np.asarray(wrapper.observation(observation)).tolist()
+
+        def bins_of(observation: Any) -> Any:
+            if len(observation) != len(self.sizes) or np.isnan(observation).any():
+                raise ValueError
+            return wrapper.observation(observation).tolist()
+
+        return bins_of
 
 
 class ObservationPolicy(Policy):
     """A table's greedy policy that acts on observations just as the environment gives them."""
 
-    def __init__(self, choices: Choices, pairs: Any, coding: Coding, q: ActionValues) -> None:
+    def __init__(self, choices: Choices, pairs: Any, coding: Coding, worth: Floats) -> None:
         super().__init__(choices, pairs)
-        self.coding = coding
-        worth = -q.by_pair if q.minimize else q.by_pair
-        self._worth = worth.reshape(len(choices.states), -1)
+        self.coding, self._worth = coding, worth.reshape(len(choices.states), -1)
 
     def __call__(self, state: Any, rng: Any = None, *, mask: Any = None) -> Any:
         """The action for an observation. Pass `info["action_mask"]` as `mask` if there is one."""
         position = self.coding.position(state)
         if mask is None:
             return self.at(position)
+        mask = checked_mask(mask, len(self.choices.actions), state)
         return self.choices.actions[np.where(mask, self._worth[position], -np.inf).argmax()]

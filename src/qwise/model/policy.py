@@ -38,7 +38,10 @@ class Policy(ByState[Any]):
         """The policy of one step of an episode, which only a `StepPolicy` varies."""
         return self
 
-    def __call__(self, state: Any, rng: np.random.Generator | None = None) -> Any:
+    def __call__(
+        self, state: Any, rng: np.random.Generator | None = None, *, mask: Any = None
+    ) -> Any:
+        """`mask` is for policies learned with no model. A model has its own legal actions."""
         chances = self.probabilities(state)
         if len(chances) < 2:
             return next(iter(chances), None)

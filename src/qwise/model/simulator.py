@@ -10,6 +10,7 @@ from qwise.base import checks
 from qwise.base.errors import InputError
 from qwise.base.summary import Summary
 from qwise.model.choices import Choices
+from qwise.model.conduct import check_one_step
 from qwise.model.labels import Labels
 from qwise.model.mdp import DEFAULT_DISCOUNT, DEFAULT_TIME_LIMIT, Options, with_defaults
 from qwise.model.objective import Objective
@@ -42,14 +43,15 @@ class Simulator(Summary):
     ) -> "Simulator":
         from qwise.model.from_gymnasium import name_of, time_limit_of
 
-        for name in "start", "goals", "final_values":
-            if options.get(name) is not None:
+        for name in "start", "goals", "final_values", "horizon", "average":
+            if options.get(name) is not None and options.get(name) is not False:
                 raise InputError(f"{name} needs a model. {why_no_model}")
         env = make()
         own_limit = time_limit_of(env)
         defaults = Options(
             discount=DEFAULT_DISCOUNT, time_limit=own_limit or DEFAULT_TIME_LIMIT, name=name_of(env)
         )
+        check_one_step(name_of(env), env)
         env.close()
         given: Any = with_defaults(options, defaults)
         aim = (given.get(name) for name in ("discount", "horizon", "average", "minimize"))

@@ -24,7 +24,12 @@ class StepPolicy(Policy):
         return self.steps[checks.count("step", step, 0, len(self.steps) - 1)]
 
     def __call__(
-        self, state: Any, rng: np.random.Generator | None = None, *, step: int | None = None
+        self,
+        state: Any,
+        rng: np.random.Generator | None = None,
+        *,
+        mask: Any = None,
+        step: int | None = None,
     ) -> Any:
         if step is None:
             raise InputError("This policy changes from step to step. Call it with step=0 and up.")

@@ -24,7 +24,7 @@ class ModelEnv(gym.Env[int, int]):
         self.transitions, self.initial_state_distrib = transitions, start
         self.observation_space = gym.spaces.Discrete(transitions.end)  # type: ignore[assignment]
         self.action_space = gym.spaces.Discrete(len(transitions.choices.actions))  # type: ignore[assignment]
-        self._cumulative_start = np.cumsum(start)
+        self._cumulative_start = np.cumsum(start * ~transitions.choices.terminal)
         self.state = 0
 
     @cached_property
@@ -67,8 +67,11 @@ class ModelEnv(gym.Env[int, int]):
             outcomes.append((chance, after, model.paid(pair, outcome), ended))
         return outcomes
 
-    def _info(self) -> dict[str, Any]:
+    def action_mask(self, state: int) -> Any:
         choices = self.transitions.choices
         mask = np.zeros(len(choices.actions), np.int8)
-        mask[choices.pair_action[choices.pairs_of(self.state)]] = 1
-        return {"action_mask": mask}
+        mask[choices.pair_action[choices.pairs_of(state)]] = 1
+        return mask
+
+    def _info(self) -> dict[str, Any]:
+        return {"action_mask": self.action_mask(self.state)}

@@ -5,6 +5,7 @@ from collections import defaultdict
 from itertools import product
 from typing import Any
 
+from qwise.base import checks
 from qwise.model.labels import END
 from qwise.model.mdp import MDP
 
@@ -35,7 +36,7 @@ def blackjack(naturals: bool = True) -> MDP:
     for first, second, shown in product(CARDS, repeat=3):
         total, ace = _drawn(_drawn((0, False), first), second)
         chance = CARDS[first] * CARDS[second] * CARDS[shown]
-        deals[total, shown, ace, bool(naturals) and total == 21] += chance
+        deals[total, shown, ace, checks.flag("naturals", naturals) and total == 21] += chance
     return MDP.from_function(outcomes, actions=["stick", "hit"], start=deals, discount=1)
 
 

@@ -16,7 +16,7 @@ from qwise.problems import BUILT_IN, SIMULATED, files, python_files
 from qwise.tables.formats import is_frame
 
 
-def load(problem: Any, **settings: Any) -> Any:
+def load(problem: Any, /, **settings: Any) -> Any:
     """A built-in problem by name, a file, `file.py:name`, a Gymnasium id, or an object.
 
     `settings` are the options of every problem (`discount`, `start` and so on), and any others
@@ -78,6 +78,13 @@ def _from_environment(problem: Any, options: Options, settings: dict[str, Any]) 
     """From a Gymnasium id, an environment, or a function that makes any kind of problem."""
     coding = {name: settings.pop(name) for name in ("bins", "ranges") if name in settings}
     if callable(problem):
+        try:
+            inspect.signature(problem).bind(**settings)
+        except TypeError as error:
+            raise InputError(
+                f"{getattr(problem, '__name__', problem)} cannot make a problem: {error}. "
+                "For a function that gives outcomes, use MDP.from_function."
+            ) from None
         make = functools.partial(problem, **settings)
     elif isinstance(problem, str):
         _refuse_unknown_id(problem)
@@ -88,12 +95,12 @@ def _from_environment(problem: Any, options: Options, settings: dict[str, Any]) 
         files.check_settings("An environment that is already made", settings, [])
         make = None
     made = problem if make is None else make()
-    if not hasattr(made, "observation_space"):
+    if not (hasattr(made, "observation_space") and hasattr(made, "action_space")):
         if make is not None:
             return load(made, **options, **coding)
         raise InputError(
-            f"A {type(problem).__name__} is not a problem. Give a name, a path, a frame, "
-            "an MDP or an environment."
+            f"A {type(problem).__name__} is not a problem. Give a name, a path, a frame, an MDP, "
+            "or an environment with an observation_space and an action_space."
         )
     if hasattr(made, "single_observation_space"):
         raise InputError(

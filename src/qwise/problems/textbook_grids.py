@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from qwise.base import checks
 from qwise.model.grid import MOVES, Grid
 from qwise.model.labels import END
 from qwise.model.mdp import MDP
@@ -36,7 +37,9 @@ def windy(diagonals: bool = False) -> MDP:
     def outcomes(cell: Cell, move: Cell) -> Outcomes:
         return [(1, _clipped(rows, cell[0] + move[0] - wind[cell[1]], cell[1] + move[1]), -1)]
 
-    return _walk(rows, outcomes, MOVES | DIAGONALS if diagonals else MOVES)
+    return _walk(
+        rows, outcomes, MOVES | DIAGONALS if checks.flag("diagonals", diagonals) else MOVES
+    )
 
 
 def dyna_maze() -> MDP:

@@ -99,7 +99,12 @@ class Learner:
 
     def _restrict(self, state: int, legal: Any, mask: Any) -> None:
         if legal is not None:
-            if mask is not None or getattr(legal, "dtype", None) in (np.int8, np.bool_):
+            like_a_mask = getattr(legal, "dtype", None) in (np.int8, np.bool_)
+            legal = list(legal)
+            like_a_mask |= len(set(legal)) < len(legal) or (
+                bool in map(type, legal) and bool not in map(type, self._actions)
+            )
+            if mask is not None or like_a_mask:
                 raise InputError("Give either legal, a list of actions, or mask, of 1s and 0s.")
             mask = np.zeros(len(self._actions), bool)
             mask[[self._actions.index(action) for action in legal]] = True

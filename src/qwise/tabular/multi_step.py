@@ -60,7 +60,7 @@ class Tracing(Rule):
 
     def checked(self) -> dict[str, Any]:
         trace_decay = checks.number("trace_decay", self.trace_decay, 0, 1)
-        return super().checked() | {"trace_decay": trace_decay, "accumulate": bool(self.accumulate)}
+        return super().checked() | {"trace_decay": trace_decay}
 
     def memory(self, layout: Layout) -> Memory:
         pairs, count = np.zeros(layout.pairs, np.uint32), np.zeros(1, np.int64)

@@ -1,13 +1,13 @@
 """The state of some runs as plain arrays, and the same arrays as compiled code takes them."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from qwise.base.arrays import Floats, Ints, frozen, row_argmax, row_sums, take_rows
 from qwise.base.compiled import Function
 from qwise.base.errors import InputError
-from qwise.base.parts import bundle, compiled_form
+from qwise.base.parts import bundle, compiled_form, is_own
 from qwise.base.per_run import PerRun
 from qwise.base.streams import seeds
 from qwise.base.user_code import compiled_for
@@ -17,6 +17,7 @@ from qwise.model.objective import Objective
 from qwise.model.policy import Policy
 from qwise.model.values import ActionValues, Values
 from qwise.schedules import Schedule, as_schedule
+from qwise.tabular.checked_table import CheckedTable
 from qwise.tabular.table import CLOCK, NO_PAIR, Layout, Memory, Table
 
 State = dict[str, Any]  # arrays whose first axis is the run: all that a run needs to go on
@@ -77,7 +78,7 @@ class Setup(NamedTuple):
         }
         memory = {n.removeprefix(MEMORY): a for n, a in rows.items() if n.startswith(MEMORY)}
         first_pair = self.choices.first_pair
-        return Table(
+        return (Table if is_own(self.agent) else CheckedTable)(
             rows["q"],
             rows["visits"],
             rows.get("legal"),
@@ -93,7 +94,18 @@ class Setup(NamedTuple):
 
     def compile(self, kernel: Function, *arguments: Any) -> Function:
         parts = self.agent, self.explorer, self.explorer.schedule, self.step_sizes
-        return compiled_for(parts, kernel, *arguments)
+        compiled = compiled_for(parts, kernel, *arguments)
+
+        def blaming(*values: Any) -> Any:
+            try:
+                return compiled(*values)
+            except IndexError:
+                raise InputError(
+                    f"{self.agent} used an index that is out of range. table.q, move and step_size "
+                    "take a pair, such as step.pair. best, expected and pairs take a state."
+                ) from None
+
+        return compiled if is_own(self.agent) else cast(Function, blaming)
 
     def frame(self, run: State, states: Ints) -> Any:
         """One run's value, greedy action and visits in some states, with shape (1, 3, states)."""
@@ -118,5 +130,5 @@ class Setup(NamedTuple):
         return (
             Policy(choices, pairs),
             Values(choices, sign * values[: len(pairs)] + 0.0),
-            ActionValues(choices, sign * run["q"] + 0.0, self.objective.minimize),
+            ActionValues(choices, sign * q + 0.0, self.objective.minimize),
         )

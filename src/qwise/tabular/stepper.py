@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from qwise.base.compiled import kernel
-from qwise.base.errors import InputError
 from qwise.base.parts import compiled_form
 from qwise.base.per_run import of_run
+from qwise.model.conduct import checked_mask
 from qwise.tabular.loop import Agent, act, learn
 from qwise.tabular.setup import MEMORY, Setup, State
 from qwise.tabular.table import NO_PAIR, Step, Table
@@ -72,17 +72,11 @@ class Stepper:
 
     def restrict(self, state: int, mask: Any) -> None:
         """Allow only the marked actions in a state, until it is given another mask."""
-        mask = np.asarray(mask, bool)
-        if mask.shape != (self.width,):
-            raise InputError(
-                f"An action mask must have one entry for each of {self.width} actions."
-            )
-        if not any(mask.tolist()):
-            raise InputError(
-                f"No action is legal in state {self.setup.choices.states[state]!r}, but the "
-                "episode has not terminated. Allow an action there, or mark the step as terminated."
-            )
-        self.legal[state] = mask
+        self.legal[state] = checked_mask(mask, self.width, self.setup.choices.states.items[state])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy must have views of its own arrays."""
+        return Stepper, (self.setup, self.state)
 
     def _make_room(self) -> None:
         """See that the agent can remember as many new outcomes again as it has seen."""
