@@ -17,11 +17,9 @@ import qwise as qw
 
 HERE = Path(__file__).parent
 SEEDS, RACES = range(10), range(3)
+AGENTS = "ppo", "dqn", "a2c", "reinforce"
 CHECKS = [  # a problem, an agent, and the mean return to reach or the gap to stay under
-    ("CartPole-v1", "ppo", 475),
-    ("CartPole-v1", "dqn", 475),
-    ("CartPole-v1", "a2c", 475),
-    ("CartPole-v1", "reinforce", 475),
+    *[(problem, agent, 475) for problem in ("CartPole-v1", "cartpole") for agent in AGENTS],
     ("Pendulum-v1", "ppo", -250),
     ("Acrobot-v1", "ppo", -120),
     ("Acrobot-v1", "dqn", -120),

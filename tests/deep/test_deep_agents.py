@@ -246,7 +246,7 @@ class Misshapen(Linear):
         ("maze", "dqn:explore=UCB(2)", "explores with EpsilonGreedy"),
         ("maze", "dqn:epsilon=ByVisits()", "counts no visits"),
         ("maze", "dqn:replay=2", "replay must be at least 4"),
-        ("maze", "dqn:double=no", "True or False"),
+        ("maze", "dqn:double=2", "True or False"),
         ("maze", "ppo:hidden=64", "such as (64, 64)"),
         ("maze", "ppo:minibatches=2000", "at most 1,024"),
         ("maze", "ppo:rollout=1e9,envs=1e6", "GB of memory"),

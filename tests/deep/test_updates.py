@@ -8,7 +8,7 @@ import pytest
 
 import qwise as qw
 from qwise.deep import dqn, policy_gradient
-from qwise.deep.brain import Moments
+from qwise.deep.brain import Brain, Moments
 from qwise.deep.compiled_driver import CompiledDriver
 from qwise.deep.interface import Interface, Steps
 from qwise.deep.learner import squared_error
@@ -197,6 +197,13 @@ def test_running_moments_are_those_of_all_rows():
     for part in np.split(rows, [1, 40]):
         moments = Moments(*moments).including(np, part)
     assert np.allclose(moments, [[100, 100], rows.mean(axis=0), rows.var(axis=0)])
+
+
+@pytest.mark.parametrize(("kind", "expected"), [(qw.PPO, (5 - 3) / 4), (qw.DQN, 5 / 5)])
+def test_policy_gradients_standardise_inputs_and_dqn_only_scales_them(kind, expected):
+    brain = Brain(kind(network=Bias()), Interface((1,), 1))
+    mind = brain.mind(np.zeros(2), np.array([[9], [3], [16]]))  # mean 3, spread 4, root square 5
+    assert brain.inputs(np, mind, np.array([[5], [1e9]])).ravel() == pytest.approx([expected, 10])
 
 
 class Counter(gym.Env):

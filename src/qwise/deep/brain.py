@@ -94,7 +94,10 @@ class Brain:
         for net, name, place, shape in self.layout:
             nets.setdefault(net, {})[name] = weights[place].reshape(shape)
         seen = Moments(*moments)
-        return Mind(nets, seen.mean, seen.spread)
+        if "critic" in nets:
+            return Mind(nets, seen.mean, seen.spread)
+        # On centred inputs, negative values sink further in unseen states, and DQN shuns them.
+        return Mind(nets, 0, (seen.mean**2 + seen.variance + 1e-8) ** 0.5)
 
     def inputs(self, xp: Xp, mind: Mind, observations: Array) -> Array:
         if self.interface.sizes:

@@ -14,6 +14,8 @@ DROWNING = 1e20  # noise of this size drowns every value, but not the score of a
 
 
 class DQNLearner(Learner):
+    off_policy = True
+
     def begin(self, rng: np.random.Generator) -> State:
         state = super().begin(rng)
         replay = np.zeros((self.agent.replay, self.interface.edges[-1]), np.float32)

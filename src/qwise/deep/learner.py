@@ -7,7 +7,7 @@ import math
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -32,6 +32,7 @@ class Learner(Brain):
     """
 
     discount: float
+    off_policy: ClassVar[bool] = False  # it can learn from the steps of an older policy
 
     @property
     def leg(self) -> tuple[int, int, int]:

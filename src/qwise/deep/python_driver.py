@@ -38,12 +38,15 @@ class PythonDriver:
         chance = learner.noise(rng, epsilon), learner.picks(rng)
         # The weights come back after every round, so another device would only be waited for.
         with jax.default_device("cpu"):
+            mind = self._mind(state)
             for rows, noise, picks in zip(rollouts, *chance, strict=True):
-                weights = np.array(state["weights"])
-                if not math.isfinite(weights[0]):  # it has diverged, so send no more actions
+                mind = mind if learner.off_policy else self._mind(state)
+                if mind is None:
                     break
-                self.collect(learner.mind(weights, np.array(state["moments"])), noise)
+                self.collect(mind, noise)
                 rows[:] = self.rows[:-1]
+                if learner.off_policy:  # it acts one update late, so JAX learns while Python steps
+                    mind = self._mind(state)
                 state, figure = learn(state, rows, picks, size)
                 figures.append(figure)
         steps = self.interface.unpack(rollouts[: len(figures)])
@@ -76,6 +79,11 @@ class PythonDriver:
     def close(self) -> None:
         for env in self.envs:
             env.close()
+
+    def _mind(self, state: State) -> Mind | None:
+        """None once the run has diverged, so that no NaN is sent as an action."""
+        weights, moments = np.array(state["weights"]), np.array(state["moments"])
+        return self.learner.mind(weights, moments) if math.isfinite(weights[0]) else None
 
     def _reset(self, time: int, position: int, seed: int | None) -> None:
         observation, info = self.envs[position].reset(seed=seed)
