@@ -8,6 +8,7 @@ import polars as pl
 from qwise.base.arrays import Ints
 
 SAMPLE = 4096  # cells, to judge whether a shortcut is worth trying
+_READY = pl.Int8, pl.Int32, pl.Int64  # for counting as they are
 
 
 class Coded(NamedTuple):
@@ -45,15 +46,22 @@ def _by_counting(cells: pl.Series) -> Coded | None:
     """For small whole numbers, written plainly if they are text. None for anything else."""
     if len(cells) <= SAMPLE or cells.head(SAMPLE).cast(pl.UInt32, strict=False).has_nulls():
         return None
-    whole = cells.cast(pl.UInt32, strict=False)
-    if whole.has_nulls() or (numbers := whole.to_numpy()).max() > 2 * len(cells):
+    whole = cells if cells.dtype in _READY else cells.cast(pl.UInt32, strict=False)
+    if whole.has_nulls():
         return None
-    counts = np.bincount(numbers)
+    numbers = whole.to_numpy()
+    largest = int(numbers.view(f"u{numbers.itemsize}").max())  # unsigned, a negative one is large
+    if largest > min(2 * len(cells), np.iinfo(numbers.dtype).max):
+        return None
+    ones = np.count_nonzero(numbers) if largest == 1 else 0
+    counts = np.array([len(cells) - ones, ones]) if ones else np.bincount(numbers)
     names = pl.Series(np.flatnonzero(counts)).cast(cells.dtype)
     if cells.dtype == pl.String:  # any other spelling, such as 007 or +7, is longer
         plain_length = counts[counts > 0] @ names.str.len_bytes().to_numpy()
         if cells.str.len_bytes().sum() != plain_length:
             return None
     if counts.all():
-        return Coded(names, numbers.view(np.int32))
+        return Coded(
+            names, numbers.view(np.int32) if numbers.itemsize == 4 else numbers.astype(np.int32)
+        )
     return Coded(names, (np.cumsum(counts > 0, dtype=np.int32) - 1).take(numbers))

@@ -112,7 +112,10 @@ def _flags(column: Coded) -> tuple[Bools, Bools]:
     """Which rows say yes, and which say neither yes nor no."""
     words = column.names.cast(pl.String).str.strip_chars().str.to_lowercase()
     yes, unknown = words.is_in(_YES), ~words.is_in(_YES + _NO)
-    return np.append(yes, False)[column.codes], np.append(unknown, False)[column.codes]
+    rows = (
+        np.isin(column.codes, said.arg_true().to_list(), kind="sort") for said in (yes, unknown)
+    )
+    return next(rows), next(rows)
 
 
 def _ask_for(field: Field) -> Callable[[int], str]:
