@@ -26,6 +26,9 @@ from .explorers import Explorer as Explorer
 from .model.labels import END as END
 from .model.mdp import MDP as MDP
 from .model.policy import Policy as Policy
+from .offline.estimate import estimate as estimate
+from .offline.fit import fit as fit
+from .offline.record import record as record
 from .planning.solve import solve as solve
 from .problems.gridworld import gridworld as gridworld
 from .problems.load import load as load

@@ -10,7 +10,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from qwise.base.errors import InputError, SolveError
 from qwise.base.summary import printable
-from qwise.cli import basics, learning, output, studies
+from qwise.cli import basics, learning, offline, output, studies
 
 app = App(
     name="qwise",
@@ -27,6 +27,9 @@ COMMANDS: list[Callable[..., None]] = [
     basics.evaluate,
     studies.compare,
     studies.tune,
+    offline.fit,
+    offline.estimate,
+    offline.record,
     studies.report,
 ]
 for order, command in enumerate(COMMANDS):

@@ -30,10 +30,20 @@ def evaluate(problem: Any, policy: Any, *, episodes: int = 1000, seed: int = 0) 
             f"{problem.name} is a bandit, where what counts is the regret of learning and not a "
             "fixed policy. Use train or compare, or estimate for a policy and a log."
         )
-    if isinstance(policy, str | os.PathLike) and os.fspath(policy).lower().endswith(".qwise"):
-        policy = open(policy)
-    policy = policy if is_frame(policy) else getattr(policy, "policy", policy)
+    policy = policy_in(policy)
     if isinstance(problem, MDP):
         return evaluate_exactly(problem, as_policy(problem, policy), seed=seed)
     seed, episodes = checks.count("seed", seed, 0), checks.count("episodes", episodes)
     return Estimate(problem, play(problem, actor_of(problem, policy, seed), seed, episodes))
+
+
+def opened(given: Any) -> Any:
+    """The result that a .qwise path holds, or anything else as it is."""
+    saved = isinstance(given, str | os.PathLike) and os.fspath(given).lower().endswith(".qwise")
+    return open(given) if saved else given
+
+
+def policy_in(given: Any) -> Any:
+    """The policy of a result, saved or not, or anything else as it is."""
+    given = opened(given)
+    return given if is_frame(given) else getattr(given, "policy", given)

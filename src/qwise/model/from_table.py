@@ -1,6 +1,6 @@
 """Drafts from transition tables: one row for each outcome."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from qwise.model.labels import Labels
 from qwise.model.spelling import without_case_or_spacing, without_idle_zeros
 from qwise.model.transitions import Draft
 from qwise.tables.coded import Coded
-from qwise.tables.header import Columns, Wanted
+from qwise.tables.header import Columns, Field, Wanted
 from qwise.tables.read import read_table
 from qwise.tables.table import Fault, Table
 
@@ -31,11 +31,8 @@ FIELDS = {
 
 def draft_from_table(source: Any, columns: Columns) -> tuple[Draft, bool]:
     """The draft, and whether its numbers are costs."""
-    named = {"reward", "cost"} & Wanted(FIELDS, columns).named.keys()
-    ignored = {"reward", "cost"} - named if named else set()
-    wanted = {name: field for name, field in FIELDS.items() if name not in ignored}
-    table = read_table(source, wanted, columns or {})
-    paid = _paid(table)
+    table = read_paid_table(source, FIELDS, columns)
+    paid = paid_field(table)
     names, (state, next_state) = shared_labels(table.labels["state"], table.labels["next_state"])
     actions, (action,) = shared_labels(table.labels["action"])
 
@@ -47,7 +44,7 @@ def draft_from_table(source: Any, columns: Columns) -> tuple[Draft, bool]:
     nowhere = np.flatnonzero((next_state < 0) & ~ended)
     table.refuse(
         Fault(nowhere, "next_state", lambda _: "The cell is empty. Name the state that follows."),
-        *_twins(table, names, state, action, next_state, deciding),
+        *twin_faults(table, names, state, action, next_state, deciding),
     )
 
     after, landing = next_state, None
@@ -67,6 +64,14 @@ def draft_from_table(source: Any, columns: Columns) -> tuple[Draft, bool]:
         place=lambda s, a: table.place(np.flatnonzero((state == s) & (action == a))),
     )
     return draft, paid == "cost"
+
+
+def read_paid_table(source: Any, all_fields: Mapping[str, Field], columns: Columns) -> Table:
+    """Where `columns` names one of reward and cost, a column for the other is passed over."""
+    named = {"reward", "cost"} & Wanted(all_fields, columns).named.keys()
+    ignored = {"reward", "cost"} - named if named else set()
+    wanted = {name: field for name, field in all_fields.items() if name not in ignored}
+    return read_table(source, wanted, columns or {})
 
 
 def shared_labels(*columns: Coded) -> tuple[pl.Series, list[Ints]]:
@@ -91,7 +96,7 @@ def _recoded(codes: Ints, new: Ints) -> Ints:
     return codes if unchanged else np.append(new, np.int32(-1)).take(codes)
 
 
-def _paid(table: Table) -> str:
+def paid_field(table: Table) -> str:
     found = [name for name in ("reward", "cost") if name in table.numbers]
     if len(found) != 1:
         has = "columns for both reward and cost" if found else "no column for reward or for cost"
@@ -115,7 +120,7 @@ def _grouped(state: Ints, action: Ints, actions: int) -> tuple[Ints | slice, Int
     return packed & (2**31 - 1), np.flatnonzero(np.diff(packed >> 31, prepend=-1, append=-1))
 
 
-def _twins(
+def twin_faults(
     table: Table, names: pl.Series, state: Ints, action: Ints, next_state: Ints, deciding: Bools
 ) -> Iterator[Fault]:
     """Labels that are likely to be a second spelling of a state, and not a state of their own."""

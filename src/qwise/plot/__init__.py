@@ -4,6 +4,7 @@ from qwise.plot.bandits import best_share, regret, reward
 from qwise.plot.figures import save
 from qwise.plot.learning import error, exploration, gap, near, returns, steps
 from qwise.plot.maps import grid
+from qwise.plot.offline import estimates, evidence
 from qwise.plot.overviews import curves, overview
 from qwise.plot.policies import policy, values
 from qwise.plot.studies import sensitivity, spread
@@ -12,6 +13,8 @@ __all__ = [
     "best_share",
     "curves",
     "error",
+    "estimates",
+    "evidence",
     "exploration",
     "gap",
     "grid",

@@ -14,10 +14,13 @@ from qwise.experiment.prediction import Prediction
 from qwise.experiment.study import Study
 from qwise.experiment.training import Training
 from qwise.experiment.tuning import Tuning
+from qwise.offline.estimates import Estimates
+from qwise.offline.fitted import Fit
 from qwise.planning.valued import Valued
 from qwise.plot import bandits, learning
 from qwise.plot.figures import figure_of, panels, plain
 from qwise.plot.maps import grid
+from qwise.plot.offline import estimates, evidence
 from qwise.plot.policies import numeric_parts, policy, values
 from qwise.plot.studies import sensitivity_to, spread, varied
 
@@ -69,6 +72,16 @@ def _(result: Tuning) -> list[Drawing]:
         return []
     searched = [functools.partial(sensitivity_to, setting=name) for name in varied(result)]
     return [*searched, *(draw for draw in drawings(result.leader) if draw is not grid)]
+
+
+@drawings.register
+def _(result: Fit) -> list[Drawing]:
+    return [estimates, evidence, *drawings.dispatch(Valued)(result)]
+
+
+@drawings.register
+def _(result: Estimates) -> list[Drawing]:
+    return [estimates]
 
 
 def curves(results: Any) -> Any:

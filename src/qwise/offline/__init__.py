@@ -1,0 +1,1 @@
+"""Policies and their worth from logs, with no simulator and no transition table."""

@@ -1,0 +1,88 @@
+"""The columns of a log, and what every kind of log needs."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from qwise.base import checks
+from qwise.base.arrays import Floats
+from qwise.base.errors import InputError
+from qwise.model import fields
+from qwise.model.from_table import paid_field
+from qwise.tables.header import Field
+from qwise.tables.table import Fault, Table
+
+LARGEST_REWARD = 1e50  # its fourth power must still be a number
+
+
+def _also(field: Field, spellings: str, **changes: Any) -> Field:
+    return replace(field, spellings=f"{field.spellings} {spellings}", **changes)
+
+
+ACTION = _also(fields.ACTION, "item itemid arm armid treatment")
+CONTEXT = Field("label", "contexts contextid segment", required=False)
+PROPENSITY = Field(
+    "number",
+    "propensities propensityscore pscore p prob probability actionprob actionprobability "
+    "loggingprobability behaviourprobability behaviorprobability",
+    required=False,
+    may_be_empty=True,
+    low=0,
+    high=fields.PROBABILITY.high,
+)
+# An episode may close with a row that holds only the state that it reached.
+EPISODE_FIELDS = {
+    "episode": Field("label", "episodes episodeid ep trajectory trajectoryid", required=False),
+    "step": Field("number", "t timestep stepid stepnumber", required=False),
+    "state": _also(fields.STATE, "obs observation"),
+    "action": replace(ACTION, may_be_empty=True),
+    "reward": _also(fields.REWARD, "click clicks clicked conversion", may_be_empty=True),
+    "cost": replace(fields.COST, may_be_empty=True),
+    "next_state": _also(
+        fields.NEXT_STATE, "nextobs nextobservation", required=False, may_be_empty=True
+    ),
+    "terminated": fields.TERMINATED,
+    "truncated": Field("flag", "truncation timeout cutshort", required=False),
+}
+ANY_FIELDS = EPISODE_FIELDS | {
+    "state": replace(EPISODE_FIELDS["state"], required=False),
+    "context": CONTEXT,
+    "propensity": PROPENSITY,
+}
+
+
+def checked_rewards(table: Table, may_close: bool) -> tuple[Floats, bool]:
+    """The rewards or costs as written, and whether they are costs.
+
+    Each row with an action needs all its numbers. With `may_close`, a row may have no action.
+    """
+    paid, action = paid_field(table), table.labels["action"].codes
+    given, chance = table.numbers[paid], table.numbers.get("propensity")
+    faults = []
+    if action.min() < 0:
+        lost = (action < 0) & (np.abs(given) > 0 if may_close else True)
+        faults.append(Fault(np.flatnonzero(lost), "action", lambda _: _empty("Name the action")))
+    if not -LARGEST_REWARD <= given.min() <= given.max() <= LARGEST_REWARD:
+        missing, huge = np.isnan(given) & (action >= 0), np.abs(given) > LARGEST_REWARD
+        faults += [
+            Fault(np.flatnonzero(missing), paid, lambda _: _empty("Write a number, 0 for none")),
+            Fault(np.flatnonzero(huge), paid, lambda _: "It is too large. Use larger units."),
+        ]
+    if chance is not None:
+        fix = "The action was taken, so write the chance that it had, above 0 and at most 1."
+        impossible = np.flatnonzero(~(chance > 1 / LARGEST_REWARD) & (action >= 0))
+        faults.append(Fault(impossible, "propensity", lambda _: fix))
+    table.refuse(*faults)
+    if action.max() < 0:
+        raise InputError(f"{table.cells.source} has no row with an action. Add some.")
+    return given, paid == "cost"
+
+
+def splitter(seed: int) -> np.random.Generator:
+    """Random numbers to split a log by, unlike those that may have simulated it from this seed."""
+    return np.random.default_rng([checks.count("seed", seed, 0), int.from_bytes(b"qwise")])
+
+
+def _empty(fix: str) -> str:
+    return f"The cell is empty. {fix}, or remove the row if it is a note or a total."

@@ -1,0 +1,90 @@
+"""The passes over every row of a log: a counting sort by pair, and the adding up."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from qwise.base.arrays import Bools, Floats, Ints, frozen
+from qwise.base.compiled import kernel, prefetch, unsigned
+
+ROWS, SUM, SQUARES = range(3)
+# A key holds the next state, whether the reward is high, and the part of the log.
+_ROW = np.dtype([("key", np.uint32), ("reward", np.float64)])
+_AHEAD = 16  # rows
+_ROWS_A_THREAD = 500_000
+
+
+def sorted_rows(
+    columns: tuple[Ints, Ints, Ints, Floats, Bools], width: int, cells: int
+) -> tuple[Any, Ints]:
+    """The rows in the order of their cell, `state * width + action`, and where each cell's stop.
+
+    The sort is stable, so the number of threads changes nothing.
+    """
+    rows, mean_reward = len(columns[0]), float(columns[3].mean())
+    threads = min(os.cpu_count() or 1, 1 + rows // max(_ROWS_A_THREAD, 4 * cells))
+    pieces: Any = [[frozen(piece) for piece in np.array_split(c, threads)] for c in columns]
+    sizes, by_pair = np.zeros((threads, cells), np.int64), np.empty(rows, _ROW)
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(lambda *own: _size(width, *own), sizes, *pieces[:2]))
+        places = np.ascontiguousarray(sizes.T.cumsum().reshape(cells, threads).T) - sizes
+        list(pool.map(lambda *own: _place(width, mean_reward, by_pair, *own), places, *pieces))
+    return by_pair, places[-1]
+
+
+@kernel
+def _size(width: int, sizes: Ints, state: Ints, action: Ints) -> None:
+    for row in range(len(state)):
+        sizes[unsigned(state[row] * width + action[row])] += 1
+
+
+@kernel
+def _place(
+    width: int,
+    mean_reward: float,
+    by_pair: Any,
+    places: Ints,
+    state: Ints,
+    action: Ints,
+    next_state: Ints,
+    reward: Floats,
+    held_out: Bools,
+) -> None:
+    for row in range(len(state)):
+        soon = unsigned(min(row + _AHEAD, len(state) - 1))
+        prefetch(by_pair, places[unsigned(state[soon] * width + action[soon])] + 1)
+        cell = unsigned(state[row] * width + action[row])
+        entry = by_pair[unsigned(places[cell])]
+        places[cell] += 1
+        entry.key = 4 * next_state[row] + 2 * (reward[row] > mean_reward) + held_out[row]
+        entry.reward = reward[row]
+
+
+@kernel
+def add_up(
+    by_pair: Any,
+    stops: Ints,
+    slots: Ints,
+    first: Ints,
+    next_state: Ints,
+    base: Floats,
+    moments: Floats,
+) -> None:
+    """Fill in each pair's outcomes, as `Counts` holds them. `slots` begins as -1 throughout."""
+    outcomes = begin = 0
+    for pair in range(len(stops)):
+        for row in range(unsigned(begin), unsigned(stops[pair])):
+            key, reward = by_pair[row].key, by_pair[row].reward
+            kind, part = unsigned(key >> 1), unsigned(key & 1)
+            if slots[kind] < first[pair]:  # new to this pair
+                slots[kind], next_state[outcomes] = outcomes, key >> 2
+                base[outcomes] = reward
+                outcomes += 1
+            outcome = unsigned(slots[kind])
+            change = reward - base[outcome]
+            moments[outcome, part, ROWS] += 1
+            moments[outcome, part, SUM] += change
+            moments[outcome, part, SQUARES] += change * change
+        first[pair + 1], begin = outcomes, stops[pair]
