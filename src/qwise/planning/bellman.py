@@ -38,7 +38,7 @@ class Bellman:
     """
 
     def __init__(self, model: Model) -> None:
-        self.model, self._ahead = model, np.zeros(len(model.row))
+        self.model, self._ahead, self.has_begun = model, np.zeros(len(model.row)), False
         self.latest = self._choose(np.zeros(model.states + 1), model.first_policy())
 
     def backup(self, values: Floats, policy: Ints | None = None) -> Backup:
@@ -53,7 +53,7 @@ class Bellman:
             own = model.first_pair, model.row, model.reward, *model.rows.arrays, model.discount
             given = policy, values, rise, self._ahead, np.empty(len(model.row), np.uint32)
             in_parts(_look_ahead, model.states, model.rows.size, *own, *given)
-        self.latest = self._choose(values, policy)
+        self.latest, self.has_begun = self._choose(values, policy), True
         return self.latest
 
     def _choose(self, values: Floats, policy: Ints) -> Backup:

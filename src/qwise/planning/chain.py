@@ -20,15 +20,15 @@ class ChainSolver:
 
     def values(self, policy: Ints, guess: Floats, accuracy: float) -> Floats:
         """The values, to a residual of `accuracy` where possible. On failure they are NaN."""
-        chain = _chain(self.model, policy)
-        values = _eliminated(*chain, SMALL_COMPONENT) if self._small else None
+        model = self.model
+        values = _eliminated(*_chain(model, policy), SMALL_COMPONENT) if self._small else None
         self._small = values is not None
         if values is None and self._failures < 2:
-            values = _by_multigrid(*chain, guess, accuracy)
+            values = _by_multigrid(model, policy, guess, accuracy)
             self._failures += values is None
         if values is None:
-            values = _eliminated(*chain, LARGEST_COMPONENT)
-        return _factored(*chain) if values is None else values
+            values = _eliminated(*_chain(model, policy), LARGEST_COMPONENT)
+        return _factored(*_chain(model, policy)) if values is None else values
 
 
 def eliminated_with_bound(model: Model) -> tuple[Floats, float] | None:
@@ -58,15 +58,20 @@ def _eliminated(rows: Rows, reward: Floats, discount: float, largest: int) -> Fl
     return None if np.isnan(found.start_values[0]) else found.values
 
 
-def _by_multigrid(
-    rows: Rows, reward: Floats, discount: float, guess: Floats, accuracy: float
-) -> Floats | None:
-    values = guess[:-1]
+def _by_multigrid(model: Model, policy: Ints, guess: Floats, accuracy: float) -> Floats | None:
+    (rows, reward, discount), values = _chain(model, policy), guess[:-1]
     residual = reward + discount * rows.expect(guess) - values
     residual[abs(residual) < 2 * EPSILON * abs(values)] = 0  # or huge values drown the rest
     accuracy = max(accuracy, 1e-8 * abs(residual).max())
-    change = multigrid.solve(rows, discount, residual, np.argsort(-values), accuracy)
-    return None if change is None else np.append(values + change, 0)
+    order = np.argsort(-values).astype(np.int32)
+    level, residual = multigrid.Level.of(rows, discount, order), residual[order]
+    del rows, reward  # the level has its own copy, and memory peaks in what follows
+    change = multigrid.solve(level, residual, accuracy)
+    if change is None:
+        return None
+    solved = np.append(values, 0)
+    solved[order] += change
+    return solved
 
 
 def _factored(rows: Rows, reward: Floats, discount: float) -> Floats:

@@ -42,14 +42,13 @@ def policy_iteration(model: Model, aim: Aim) -> Iterator[Backup]:
 def automatic(model: Model, aim: Aim) -> Iterator[Backup]:
     """Try the cheapest method first, and move on as soon as it stops making quick progress."""
     bellman = Bellman(model)
-    first = bellman.latest
 
     def accuracy(step: Backup) -> float:
         """While many actions still change, it does not pay to evaluate a policy closely."""
-        share = min(1 if step is first else step.switches / model.states, ROUGHEST)
+        share = min(step.switches / model.states if bellman.has_begun else 1, ROUGHEST)
         return max(model.has_choice * share * step.span, aim(step.largest) / 2, step.rounding / 8)
 
-    yield first
+    yield bellman.latest
     if model.states > FEW_STATES:
         yield from _sweeping(bellman, accuracy)
     if model.states > MANY_STATES and model.has_choice and suits(model):
@@ -95,11 +94,11 @@ def _solving(bellman: Bellman, accuracy: Accuracy, sweeps_between: int) -> Itera
         if not np.isfinite(values).all():
             yield step
             return
-        earlier, step = step, bellman.backup(values, policy)
+        earlier, step = step.span, bellman.backup(values, policy)
         yield step
         if not rough:
             highest, idle = max(highest, values.sum()), 0 if values.sum() > highest else idle + 1
-        stuck = np.array_equal(policy, solved) and step.span >= earlier.span / 2
+        stuck = np.array_equal(policy, solved) and step.span >= earlier / 2
         if stuck or idle > max(MOST_IDLE_ROUNDS, number // 2):
             return
         solved = policy

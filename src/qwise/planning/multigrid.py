@@ -18,29 +18,25 @@ RESTART = 8  # directions that are kept, each costing two vectors
 STRONG = 0.25  # a move is strong if it has this share of the state's likeliest one
 
 
-def solve(rows: Rows, discount: float, paid: Floats, order: Ints, accuracy: float) -> Floats | None:
-    """The `x` with `x = paid + discount * rows @ x`, to a residual of `accuracy`, or None.
-
-    `order` should list a state after those that it tends to move to.
-    """
-    rank = np.empty(len(order), np.int32)
-    rank[order] = np.arange(len(order))
-    leak = np.where(rows.lengths == 0, 1, 1 - discount)
-    level = _Level.grouped(rows, discount, leak, rank, len(rank))
-    x, residual = np.zeros(len(order)), paid[order]
+def solve(level: "Level", residual: Floats, accuracy: float) -> Floats | None:
+    """The `x` that shrinks `residual`, in place, to `accuracy`. None if progress is too slow."""
+    coarsest = level
+    while len(coarsest.leak) > COARSEST:  # built now, and not while the directions are held
+        coarsest = coarsest.coarser[1]
+    x = np.zeros(len(residual))
     worst, failures = abs(residual).max(), 0
     with np.errstate(all="ignore"):
         while failures < 3:
             x += level.reduce(residual, RESTART, accuracy)
             left = abs(residual).max()
             if left <= accuracy:
-                return x[rank]
+                return x
             worst, failures = (left, 0) if left < worst / 2 else (worst, failures + 1)
     return None
 
 
 @dataclass(frozen=True, eq=False)
-class _Level:
+class Level:
     """The equations `diagonal * x - moves @ x = paid`, where `diagonal` is moves plus leak."""
 
     moves: Rows
@@ -48,7 +44,15 @@ class _Level:
     diagonal: Floats
 
     @classmethod
-    def grouped(cls, rows: Rows, scale: float, leak: Floats, group: Ints, count: int) -> "_Level":
+    def of(cls, rows: Rows, discount: float, order: Ints) -> "Level":
+        """A chain's equations in `order`, which should list a state after those it moves to."""
+        rank = np.empty(len(order), np.int32)
+        rank[order] = np.arange(len(order))
+        leak = np.where(rows.lengths == 0, 1, 1 - discount)
+        return cls.grouped(rows, discount, leak, rank, len(rank))
+
+    @classmethod
+    def grouped(cls, rows: Rows, scale: float, leak: Floats, group: Ints, count: int) -> "Level":
         """Add up the equations and the unknowns of each group. Group `count` is left out."""
         group = np.append(group, np.int32(count))
         first, (new_leak, diagonal) = np.zeros(count + 1, np.uint32), np.zeros((2, count))
@@ -61,14 +65,14 @@ class _Level:
         moves = Rows.of(first, chance[: first[-1]].copy(), target[: first[-1]])
         return cls(moves, new_leak, diagonal)
 
-    def _paired(self) -> tuple[Ints, "_Level"]:
+    def _paired(self) -> tuple[Ints, "Level"]:
         group = np.full(len(self.leak), -1, np.int32)
         count = _pair_up(*self.moves.arrays, self.leak, self.diagonal, group)
         group = np.where(group < 0, count, count - 1 - group)
-        return group, _Level.grouped(self.moves, 1.0, self.leak, group, count)
+        return group, Level.grouped(self.moves, 1.0, self.leak, group, count)
 
     @cached_property
-    def coarser(self) -> tuple[Ints, "_Level"]:
+    def coarser(self) -> tuple[Ints, "Level"]:
         pair, halved = self._paired()
         group, level = halved._paired()
         return np.append(group, np.int32(len(level.leak)))[pair], level

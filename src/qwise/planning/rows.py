@@ -39,7 +39,7 @@ class Rows:
     def arrays(self) -> tuple[Ints, Floats, Ints]:
         return self.first, self.probability, self.next_state
 
-    @cached_property
+    @property
     def lengths(self) -> Ints:
         return self.first[1:] - self.first[:-1]
 
@@ -56,7 +56,7 @@ class Rows:
     def take(self, chosen: Ints) -> "Rows":
         """A compact copy of the chosen rows, with an empty row for -1."""
         chosen = chosen.astype(np.int32)
-        first = indices(offsets(self.lengths[chosen] * (chosen >= 0)))
+        first = indices(offsets((self.first[chosen + 1] - self.first[chosen]) * (chosen >= 0)))
         taken = first, np.empty(first[-1]), np.empty(first[-1], np.uint32)
         in_parts(_take, len(chosen), int(first[-1]), *self.arrays, chosen, *taken)
         return Rows(first, frozen(taken[1]), frozen(taken[2]))

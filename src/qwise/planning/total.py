@@ -39,7 +39,7 @@ def solve_total(model: Model, settings: Settings, states: Labels) -> Answer:
     if not finite.all():
         kept = np.flatnonzero(safe & finite[merged.pair_state])
         merged = merged.only(kept, np.where(finite, merged.floor, 0))
-    del graph
+    del graph, safe
     answer = _solve_finite(replace(merged, distance=distance), settings)
     if model.can_end and (answer.policy[loops.looping] < 0).any():
         answer = _ending_where_it_ties(merged, answer, np.append(model.terminal, True))
@@ -70,7 +70,7 @@ class _FreeLoops:
     Stopping stands for roaming there for ever.
     """
 
-    graph: Graph  # of the original model
+    original: Model
     inside: Bools  # the pairs that roam
     leader: Ints  # the state that stands for each state
     looping: Ints  # the leaders of the loops
@@ -79,13 +79,12 @@ class _FreeLoops:
 
     @classmethod
     def of(cls, model: Model) -> "_FreeLoops":
-        graph = Graph(model, model.reward == 0)
-        inside, component = graph.end_components()
+        inside, component = Graph(model, model.reward == 0).end_components()
         leader, members = np.arange(model.states + 1, dtype=np.int32), model.pair_state[inside]
         _, first, loop = np.unique(component[members], return_index=True, return_inverse=True)
         looping = members[first]
         if len(looping) == 0:
-            return cls(graph, inside, leader, looping, None, model)
+            return cls(model, inside, leader, looping, None, model)
         leader[members] = looping[loop]
         floor, kept = model.floor.copy(), np.flatnonzero(~inside).astype(np.int32)
         floor[members] = 0
@@ -95,22 +94,24 @@ class _FreeLoops:
             rows = Rows.of(rows.first, rows.probability, leader[rows.next_state])
         first_pair = indices(offsets(np.bincount(owner, minlength=model.states)))
         row, reward = frozen(model.row[kept]), frozen(model.reward[kept])
+        if np.array_equal(row, kept):  # as it is unless pairs share rows, so one copy will do
+            row = indices(kept.view())
         merged = replace(
             model, first_pair=first_pair, row=row, reward=reward, rows=rows, floor=floor
         )
-        return cls(graph, inside, leader, looping, kept, merged)
+        return cls(model, inside, leader, looping, kept, merged)
 
     def expanded(self, answer: Answer) -> Answer:
         """The answer for the original model, where a loop's states walk to its chosen exit."""
         if self.kept is None:
             return answer
-        model, policy = self.graph.model, _renumbered(answer.policy, self.kept)
+        model, policy = self.original, _renumbered(answer.policy, self.kept)
         exits = policy[self.looping][policy[self.looping] >= 0]
         policy[model.pair_state[self.inside]] = np.flatnonzero(self.inside)
         policy[model.pair_state[exits]] = exits
         doors = np.zeros(model.states + 1, bool)
         doors[model.pair_state[exits]] = True
-        policy = self.graph.route(doors, self.inside, policy)
+        policy = Graph(model, self.inside).route(doors, self.inside, policy)
         return Answer(answer.values[self.leader], policy, answer.error_bound)
 
 
