@@ -29,6 +29,7 @@ WORKLOADS = {
     "other-garnet": lambda: workloads.garnet(30_000, 5, 20, discount=0.95, seed=1),
     "other-inventory": lambda: workloads.shuffled(workloads.inventory(200, 15, seed=1)),
     "shuffled-grid": lambda: workloads.shuffled(workloads.grid(350, walls=0.25, seed=1)),
+    "small-shuffled-grid": lambda: workloads.shuffled(workloads.grid(150, walls=0.25, seed=1)),
     "restarting-grid": lambda: workloads.restarting(workloads.grid(300, seed=2)),
     "shuffled-tandem": lambda: workloads.shuffled(workloads.tandem(200, seed=1)),
 }

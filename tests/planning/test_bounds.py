@@ -131,16 +131,20 @@ def test_finite_horizon(table, discount, horizon):
 
 
 @examples
-@given(tables(ends=False))
-def test_average(table):
+@given(tables(ends=False), st.sampled_from([None, "policy-iteration"]))
+def test_average(table, method):
     values, optimal = brute_force(table, NEARLY_ONE)
     gains, mdp = optimal * (1 - NEARLY_ONE), listed(table, average=True)
     largest = abs(mdp.transitions.reward).max()
     if max(gains) - min(gains) > 1e-9 * largest + 1e-50:
         with pytest.raises(qw.SolveError, match="no single average"):
-            qw.solve(mdp)
+            qw.solve(mdp, method=method, progress=False)
     elif max(gains) - min(gains) < 1e-50:
-        best = qw.solve(mdp)
+        try:
+            best = qw.solve(mdp, method=method, progress=False)
+        except qw.SolveError:  # only where a move may take billions of steps to pay off
+            assert largest > 1e9 * min(abs(r) for r in mdp.transitions.reward if r)
+            return
         assert_within([best.gain] * len(table), gains, best.error_bound)
         own = values[*best.policy.values()] * (1 - NEARLY_ONE)
         assert max(gains - own) <= Fraction(best.error_bound) + Fraction(1, 10**50)

@@ -1,3 +1,6 @@
+import signal
+import threading
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -138,3 +141,26 @@ def test_tiny_values_still_steer_the_right_way(length):
 def test_a_bad_option_is_named(option):
     with pytest.raises(qw.InputError, match=next(iter(option))):
         qw.solve("maze", **option)
+
+
+def test_outcomes_that_share_a_next_state_all_count():
+    lake, cliff = qw.load("FrozenLake-v1"), qw.load("CliffWalkingSlippery-v1")
+    chances = [sum(p for p, after, _ in lake.outcomes(0, 0) if after == s) for s in (0, 4)]
+    assert chances == pytest.approx([2 / 3, 1 / 3])
+    assert {reward for _, after, reward in cliff.outcomes(36, 0) if after == 36} == {-1, -100}
+    assert qw.solve(cliff.replace(discount=0)).q[36, 0] == pytest.approx(-34)
+
+
+def test_ctrl_c_stops_a_long_solve():
+    mdp = listed({0: [[(1, 0, 1)]], 1: []}, discount=1 - 1e-9)
+    expected = qw.solve(mdp.replace(discount=0.5), method="value-iteration").start_value
+    press = threading.Timer(0.1, signal.raise_signal, [signal.SIGINT])
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
+    try:
+        with pytest.raises(KeyboardInterrupt):  # noqa: PT012
+            press.start()
+            qw.solve(mdp, method="value-iteration", max_sweeps=10**6, progress=False)
+    finally:
+        press.cancel()
+        signal.signal(signal.SIGINT, handler)
+    assert qw.solve(mdp.replace(discount=0.5)).start_value == pytest.approx(expected)

@@ -77,3 +77,35 @@ def test_the_gap_in_average_cost():
 def test_learners_are_graded_on_two_objectives_only(objective):
     with pytest.raises(qw.InputError, match="graded on discounted and total reward"):
         Grader(qw.load("forest", **objective))
+
+
+def test_one_step_shows_only_itself():
+    middle = qw.solve(listed(FOREST, discount=0.9, horizon=3)).at_step(1)
+    assert middle.to_frame()["value"].to_list() == pytest.approx([0.81, 3.24, 7.24])
+    assert "first action" not in repr(middle)
+    assert middle.facts()["step"] == "1"
+
+
+def test_a_cap_below_the_horizon_is_reported():
+    with pytest.raises(qw.SolveError, match="no bound yet after 2 sweeps"):
+        qw.solve(listed(FOREST, horizon=3), max_sweeps=2)
+
+
+def test_a_final_value_that_would_overflow_is_refused():
+    with pytest.raises(qw.SolveError, match="final value is beyond"):
+        qw.solve(listed(FOREST, horizon=3, final_values={0: 1e308}))
+
+
+def test_policy_iteration_improves_the_gain_one_policy_at_a_time():
+    # Cutting at age 1 pays at once and gains 9/19. Waiting there is better, and gains 3.24.
+    best = qw.solve(listed(FOREST, average=True), method="policy-iteration", progress=False)
+    assert [sweep.actions_changed for sweep in best.sweeps] == [1, 1, 0]
+    # Under the first policy the oldest forest has a bias of 670/19, and age 1 one of 10/19.
+    assert best.sweeps[1].largest_change == pytest.approx((0.9 * 670 - 10) / 19)
+    assert best.gain == pytest.approx(3.24)
+
+
+def test_summaries_say_that_the_bias_has_no_bound():
+    mdp = listed(FOREST, average=True)
+    for result in qw.solve(mdp), evaluate(mdp, "uniform"):
+        assert result.facts()["error bound"].endswith("on the gain, and none on the bias")

@@ -138,3 +138,17 @@ def test_a_long_ring_stays_sparse():
     successor = ((np.arange(states) + 1) % states).reshape(-1, 1, 1)
     best = qw.solve(from_successors(successor, 1.0, np.arange(states) == 0, discount=0.9))
     assert (best.values[0], best.values[states - 1]) == pytest.approx((1, 0.9))
+
+
+def test_a_random_walk_across_a_large_map_takes_the_known_time():
+    side = 300
+    cells = np.full((side, side), ".")
+    cells[0, 0], cells[-1, -1] = "S", "G"
+    mdp = qw.gridworld(cells.tolist(), step_reward=-1, goal_reward=-1, discount=1)
+    # The resistance between opposite corners, from the grid's cosine waves, gives the time.
+    wave = np.arange(side)
+    height = np.cos(np.pi * wave / (2 * side)) ** 2 * np.where(wave, 2, 1) / side
+    rate, odd = 4 * np.sin(np.pi * wave / (2 * side)) ** 2, (wave[:, None] + wave) % 2 == 1
+    resistance = 4 * (np.outer(height, height)[odd] / (rate[:, None] + rate)[odd]).sum()
+    result, steps = evaluate(mdp, "uniform"), 2 * side**2 * resistance
+    assert abs(result.value + steps) <= result.error_bound < 1e-6 * steps

@@ -30,3 +30,13 @@ def test_a_horizon_shows_every_step():
 def test_states_that_are_not_numbers_are_refused():
     with pytest.raises(qw.InputError, match="cannot be laid on axes"):
         qw.plot.policy(qw.solve(listed({"low": [[(1, "low", 1)]]}, discount=0.5)))
+
+
+def test_one_step_of_a_horizon_is_drawn_alone():
+    step = qw.solve(qw.load("inventory", horizon=3)).at_step(1)
+    assert qw.plot.values(step).axes[0].lines[0].get_ydata() == pytest.approx([2, 6.25, 10, 10.5])
+
+
+def test_a_part_of_a_result_is_refused():
+    with pytest.raises(qw.InputError, match=r"whole result.*given a Policy"):
+        qw.plot.policy(qw.solve("forest").policy)

@@ -31,6 +31,24 @@ def test_car_rental():
     assert (best.policy[20, 0], best.policy[0, 20], best.policy[10, 10]) == (5, -4, 0)
 
 
+def test_improving_on_moving_no_cars_takes_four_changes():
+    mdp = qw.load("car-rental")
+    policies = [dict.fromkeys(mdp.states, 0)]
+    for _ in range(5):
+        q = evaluate(mdp, policies[-1]).q
+        policies.append({stock: max(q[stock], key=q[stock].get) for stock in mdp.states})
+    assert [a != b for a, b in itertools.pairwise(policies)] == [True] * 4 + [False]
+    assert policies[-1] == dict(qw.solve(mdp).policy)
+
+
+@pytest.mark.parametrize(
+    "demand", [{0: 0.5, 1: 0.5}, {0.25, 0.75}, "1", 1, [], [0.5, 0.6], [2, -1]]
+)
+def test_demand_must_list_chances_in_order(demand):
+    with pytest.raises(qw.InputError, match="demand"):
+        qw.load("inventory", demand=demand)
+
+
 def test_gambler():
     best = qw.solve("gambler")
     assert values(best, 1, 25, 50, 75, 99) == close([0.002065625, 0.16, 0.4, 0.64, 0.964332967])

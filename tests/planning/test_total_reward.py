@@ -145,3 +145,9 @@ def test_a_policy_that_takes_ages_to_end_is_still_valued():
     result = evaluate(mdp, lambda state: 0)  # waits for 80 heads in a row
     assert abs(result.value + 2**81 - 2) <= result.error_bound < 1e-8 * 2**81
     assert Grader(mdp).start_values(result.policy.pairs[None]) == pytest.approx([-(2**81)])
+
+
+@pytest.mark.parametrize(("cost", "cause"), [(1, "paying for ever"), (-1, "less than nothing")])
+def test_an_infinite_cost_is_explained_as_a_cost(cost, cause):
+    with pytest.raises(qw.SolveError, match=cause):
+        qw.solve(listed({0: [[(1, 0, cost)]]}, discount=1, minimize=True))

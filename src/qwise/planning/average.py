@@ -45,6 +45,21 @@ def _relative_value_iteration(model: Model) -> Iterator[Backup]:
         bellman.backup(_centred(model, (step.before + step.after) / 2))
 
 
+def _policy_iteration(model: Model) -> Iterator[Backup]:
+    """Find each policy's bias, and improve on it, until a policy comes round again."""
+    bellman, seen = Bellman(model), set()
+    yield (step := bellman.latest)
+    while (known := hash(step.policy.tobytes())) not in seen:
+        seen.add(known)
+        acts = step.policy >= 0
+        for own in refinements(model.only(step.policy[acts], np.where(acts, -np.inf, 0))):
+            if own.span <= own.rounding:
+                break
+        yield (step := bellman.backup(own.before))
+    # A policy with several closed classes can stall it.
+    yield from itertools.islice(refinements(model), 1, None)
+
+
 def _centred(model: Model, bias: Floats) -> Floats:
     return bias if model.can_end else np.append(bias[:-1] - bias[0], 0)
 
@@ -55,6 +70,8 @@ def solve_average(model: Model, settings: Settings, states: Labels) -> Answer:
     if settings.method == "value-iteration":
         solve_average(model, Settings(), states)  # with unequal gains, sweeps would never end
         steps = _relative_value_iteration(model)
+    if settings.method == "policy-iteration":
+        steps = _policy_iteration(model)
     first_span = 0.0
     for number, step in enumerate(steps, start=1):
         gain = 0.0 if model.can_end else (step.low + step.high) / 2
@@ -74,6 +91,6 @@ def _unequal_gains(model: Model, step: Backup, states: Labels) -> SolveError:
     one, other = ([*states, END][state] for state in (gains.argmax(), gains.argmin()))
     return SolveError(
         f"There is no single average per step: it differs by about {figure(step.span, 3)} between "
-        f"state {one!r} and state {other!r}, which lead to separate parts of the model. "
-        "Solve each part alone, or use a discount."
+        f"state {one!r} and state {other!r}, which lead to parts of the model that stay apart for "
+        "billions of steps, or for ever. Solve each part alone, or use a discount."
     )

@@ -37,7 +37,7 @@ class Evaluation(Valued):
 
     @property
     def error_bound(self) -> float:
-        """Covers the values, and the gap too."""
+        """Covers the values and the gap or, for average reward, the gain and the gap."""
         return super().error_bound + self.optimum.error_bound
 
     @cached_property
@@ -88,7 +88,7 @@ class Evaluation(Valued):
             name: figure(self.value, 10),
             f"optimal {name}": figure(self.optimal_value, 10),
             "gap": figure(self.gap),
-            "error bound": figure(self.error_bound, 2),
+            "error bound": self._bound_in_words(),
             "time limit": counted(step_limit(self.problem), "step"),
             noun: f"{figure(self.mean_return)} (standard deviation {figure(self.std_return, 3)})",
             "steps": f"{figure(self.mean_steps)} (standard deviation {figure(self.std_steps, 3)})",

@@ -45,11 +45,15 @@ class Settings:
         self.watch(Sweep(number, max(step.high, -step.low), step.switches, bound), share_done)
 
     def allow_more_than(self, sweeps: int, bound: float) -> None:
-        if sweeps == self.max_sweeps:
-            raise SolveError(
-                f"The error may still be {figure(bound, 2)} after {counted(sweeps, 'sweep')}. "
-                "Raise max_sweeps, or the tolerance."
-            )
+        if sweeps != self.max_sweeps:
+            return
+        after = f"after {counted(sweeps, 'sweep')}"
+        if bound == math.inf:
+            raise SolveError(f"The error has no bound yet {after}. Raise max_sweeps.")
+        raise SolveError(
+            f"The error may still be {figure(bound, 2)} {after}. "
+            "Raise max_sweeps, or the tolerance."
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,9 +20,12 @@ LARGEST_VALUE = 1e150  # its square must still be a number
 
 def optimum(mdp: MDP, settings: Settings) -> Answer:
     """The best values and policy, as rewards. With a horizon there is a row for each step."""
-    reward = mdp.transitions.reward
-    if max(reward.max(), -reward.min()) > LARGEST_VALUE:
-        raise SolveError(f"A {mdp.objective.noun} is beyond {LARGEST_VALUE:g}. Use larger units.")
+    for name, paid in (
+        (mdp.objective.noun, mdp.transitions.reward),
+        ("final value", mdp.final_values),
+    ):
+        if paid is not None and max(paid.max(), -paid.min()) > LARGEST_VALUE:
+            raise SolveError(f"A {name} is beyond {LARGEST_VALUE:g}. Use larger units.")
     if mdp.objective.kind == "horizon":
         return solve_horizon(mdp, settings)
     return _stationary(mdp, sharing_rows(Model.of(mdp)), settings)

@@ -23,7 +23,10 @@ SWEEPS_SHOWN = 100  # and after these, only round numbers
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution(Valued):
-    """The best policy. `error_bound` covers every value, and what the policy loses."""
+    """The best policy. `error_bound` covers every value, and what the policy loses.
+
+    For average reward it covers the gain and what the policy loses of it, but not the bias.
+    """
 
     method: str
     sweeps: list[Sweep]
@@ -31,7 +34,7 @@ class Solution(Valued):
     def facts(self) -> dict[str, str]:
         return self.problem.facts() | {
             "start value" if self.gain is None else "gain": figure(self.start_value, 10),
-            "error bound": figure(self.error_bound, 2),
+            "error bound": self._bound_in_words(),
             "method": f"{self.method}, {counted(len(self.sweeps), 'sweep')}",
         }
 
@@ -91,10 +94,13 @@ def _show(sweep: Sweep) -> None:
 
 def _refuse_infinite_start(mdp: MDP, answer: Answer) -> None:
     for state in np.flatnonzero(np.isinf(answer.values[:-1]) & (mdp.start > 0)):
+        gains, losing = "gains", "losing"
+        if mdp.objective.minimize:
+            gains, losing = "costs less than nothing", "paying"
         cause = (
-            "it can reach a cycle that gains every time round"
+            f"it can reach a cycle that {gains} every time round"
             if answer.values[state] > 0
-            else "every policy risks losing for ever, with no way to end"
+            else f"every policy risks {losing} for ever, with no way to end"
         )
         raise SolveError(
             f"The total {mdp.objective.noun} from state {mdp.states[state]!r} is infinite: "

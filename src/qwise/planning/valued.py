@@ -25,7 +25,7 @@ class Valued(Summary):
     """Everything is in the user's sign, so costs are costs.
 
     With a horizon, `values` and `q` are those of the first step. For average reward they are the
-    bias: how much more is gathered from a state than from the start.
+    bias: how much more is gathered from a state than from the start. No bound covers the bias.
     """
 
     problem: MDP
@@ -35,6 +35,15 @@ class Valued(Summary):
     @property
     def error_bound(self) -> float:
         return float(self._answer.error_bound)
+
+    def _bound_in_words(self) -> str:
+        scope = "" if self.gain is None else " on the gain, and none on the bias"
+        return figure(self.error_bound, 2) + scope
+
+    @property
+    def horizon(self) -> int | None:
+        """How many steps have values of their own, if they change from step to step."""
+        return self.problem.objective.horizon
 
     @property
     def gain(self) -> float | None:
@@ -65,12 +74,11 @@ class Valued(Summary):
 
     def at_step(self, step: int) -> "Valued":
         """The `policy`, `values` and `q` of one step of a finite horizon, counted from 0."""
-        horizon = self.problem.objective.horizon
-        if horizon is None:
+        if self.horizon is None:
             return self
-        step = checks.count("step", step, 0, horizon - 1)
+        step = checks.count("step", step, 0, self.horizon - 1)
         answer = replace(self._answer, values=self._answer.values[step:])
-        return Valued(self.problem, self.policy.at_step(step), answer)
+        return _Step(self.problem, self.policy.at_step(step), answer, step)
 
     def to_frame(self) -> "pl.DataFrame":
         """A row for each state, and with a horizon for each step too."""
@@ -78,9 +86,9 @@ class Valued(Summary):
 
         from qwise.model.frames import policy_frame
 
-        steps = map(self.at_step, range(self.problem.objective.horizon or 1))
+        steps = map(self.at_step, range(self.horizon or 1))
         frames = [policy_frame(step.policy, step.values, step.q) for step in steps]
-        if self.problem.objective.horizon is None:
+        if self.horizon is None:
             return frames[0]
         numbered = (
             f.select(pl.lit(i, pl.Int64).alias("step"), pl.all()) for i, f in enumerate(frames)
@@ -102,7 +110,7 @@ class Valued(Summary):
             ("", str(mdp.states[state]), str(self.policy.at(state)), figure(self.values.at(state)))
             for state in deciding[:ROWS_SHOWN].tolist()
         ]
-        action = "first action" if mdp.objective.horizon else "action"
+        action = "first action" if self.horizon else "action"
         header = "", "state", action, "value" if self.gain is None else "bias"
         more = f"\n  and {len(deciding) - len(rows):,} more" if len(deciding) > len(rows) else ""
         return aligned([header, *rows]) + more
@@ -126,3 +134,17 @@ class Valued(Summary):
             "policy": by_state(self.policy),
             **({"policy_by_step": steps} if steps else {}),
         }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Step(Valued):
+    """One step of a finite horizon, which shows nothing of the other steps."""
+
+    step: int
+
+    @property
+    def horizon(self) -> None:
+        return None
+
+    def facts(self) -> dict[str, str]:
+        return super().facts() | {"step": str(self.step)}

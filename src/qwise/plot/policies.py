@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from qwise.base.arrays import Floats
 from qwise.base.errors import InputError
 from qwise.model.labels import Labels
+from qwise.planning.valued import Valued
 from qwise.plot.figures import COLOURS, finish, panels, plain
 
 MOST_CELLS = 4_000_000
@@ -34,9 +35,8 @@ def numeric_parts(labels: Labels) -> Floats | None:
 
 def policy(result: Any, ax: Axes | None = None) -> Any:
     """The action in each state. With a horizon and one part, for every step."""
-    result = getattr(result, "evaluation", result)
-    mdp, parts = result.problem, _parts(result)
-    steps = range(mdp.objective.horizon or 1) if parts.shape[1] == 1 else range(1)
+    result, parts, steps = _laid_out(result)
+    mdp = result.problem
     chosen = np.concatenate([result.policy.at_step(step).action_positions() for step in steps])
     amounts, names = numeric_parts(mdp.actions), None
     if amounts is not None and amounts.shape[1] == 1:
@@ -51,9 +51,8 @@ def policy(result: Any, ax: Axes | None = None) -> Any:
 
 def values(result: Any, ax: Axes | None = None) -> Any:
     """The exact value of each state. An infinite one is left blank."""
-    result = getattr(result, "evaluation", result)
-    mdp, parts = result.problem, _parts(result)
-    steps = range(mdp.objective.horizon or 1) if parts.shape[1] == 1 else range(1)
+    result, parts, steps = _laid_out(result)
+    mdp = result.problem
     shown = np.concatenate(
         [np.where(mdp.choices.terminal, np.nan, result.at_step(step).values) for step in steps]
     )
@@ -61,19 +60,26 @@ def values(result: Any, ax: Axes | None = None) -> Any:
     return _draw(ax, result, parts, shown, noun.capitalize(), noun)
 
 
-def _parts(result: Any) -> Floats:
+def _laid_out(given: Any) -> tuple[Valued, Floats, range]:
+    """The result to draw, its states as numbers, and the steps for which an axis is free."""
+    result = getattr(given, "evaluation", given)
+    if not isinstance(result, Valued):
+        raise InputError(
+            "This plot needs the whole result of solve, evaluate or train on a model, "
+            f"but was given a {type(given).__name__}."
+        )
     parts = numeric_parts(result.problem.states)
     if parts is None:
         raise InputError(
             f"The states of {result.problem.name} cannot be laid on axes. They must be numbers, or "
             f"pairs of numbers that span at most {MOST_CELLS:,} cells. Use to_frame() instead."
         )
-    return parts
+    return result, parts, range((result.horizon or 1) if parts.shape[1] == 1 else 1)
 
 
 def _draw(
     ax: Axes | None,
-    result: Any,
+    result: Valued,
     parts: Floats,
     shown: Floats,
     title: str,
@@ -89,7 +95,7 @@ def _draw(
         return finish(ax, title, "step", "state")
     if parts.shape[1] == 2:
         _shade(ax, parts[:, 0], parts[:, 1], shown, noun, names, whole)
-        title += " at the first step" if result.problem.objective.horizon else ""
+        title += " at the first step" if result.horizon else ""
         return finish(ax, title, "first part of the state", "second part of the state")
     order = np.argsort(parts[:, 0])
     style = "steps-mid" if noun == "action" else "default"
@@ -121,9 +127,6 @@ def _shade(
         )
         bar.set_ticks(range(len(names)), labels=names)
     for axis, levels in (ax.xaxis, xs), (ax.yaxis, ys):
-        every = int(
-            np.diff(MaxNLocator(MOST_TICKS, steps=STEPS, integer=True).tick_values(0, len(levels)))[
-                0
-            ]
-        )
+        places = MaxNLocator(MOST_TICKS, steps=STEPS, integer=True).tick_values(0, len(levels))
+        every = int(places[1] - places[0])
         axis.set_ticks(range(0, len(levels), every), [f"{level:g}" for level in levels[::every]])

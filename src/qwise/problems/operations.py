@@ -3,11 +3,12 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 
 from qwise.base import checks
 from qwise.base.errors import InputError
 from qwise.model.mdp import MDP
+from qwise.model.transitions import SUM_TOLERANCE
 
 Pair = tuple[int, int]
 
@@ -83,8 +84,11 @@ def inventory(capacity: int = 3, demand: Sequence[float] = (0.25, 0.5, 0.25)) ->
     Puterman (1994), section 3.2.
     """
     capacity = checks.count("capacity", capacity)
-    if not hasattr(demand, "__len__"):
+    if not isinstance(demand, Collection) or isinstance(demand, Mapping | Set | str):
         raise InputError(f"demand must list the chances of 0, 1, 2 and so on, not {demand!r}.")
+    demand = [checks.number("Each chance in demand", chance, 0, 1) for chance in demand]
+    if abs(sum(demand) - 1) > SUM_TOLERANCE:
+        raise InputError(f"The chances in demand sum to {sum(demand):g}, not 1. Rescale them.")
 
     def outcomes(stock: int, order: int) -> Iterator[tuple[float, int, float]]:
         held = stock + order
