@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -8,9 +9,19 @@ import qwise as qw
 from qwise.cli import run
 from qwise.experiment import driver
 from qwise.experiment.job import Job
+from qwise.experiment.outcome import Grade
+
+
+class Growing(qw.Rule):
+    factor: float = 1e200
+
+    def update(self, table, step):
+        table.q[step.pair] = self.factor * table.q[step.pair] + 1
+        return 0.0
+
 
 AGENTS = {"slow": qw.QLearning(step_size=0.001), "eager": qw.QLearning(step_size=0.5)}
-WILD = qw.DoubleQ(initial_value=1.7e308)  # the sum of its two tables overflows
+WILD = Growing()
 SMALL = {"steps": 2000, "runs": 20}
 GRID = {"step_size": [0.001, 0.5], "epsilon": [0.05, 0.3]}
 
@@ -72,7 +83,7 @@ def test_an_agent_that_diverges_loses_no_other_result(study, tmp_path):
     qw.compare("maze", {"wild": WILD} | AGENTS, save=tmp_path / "s.qwise", **SMALL)
     found = qw.open(tmp_path / "s.qwise")
     assert "diverged" in found.unfinished["wild"]
-    assert "wild: DoubleQ" in str(found)
+    assert "wild: Growing" in str(found)
     assert found.differences == study.differences
     assert len(qw.plot.curves(found).axes[0].lines) == 2
     with pytest.raises(qw.SolveError, match="Every agent diverged"):
@@ -114,6 +125,82 @@ def test_a_stopped_study_resumes_without_redoing_work(verb, what, stop_at, tmp_p
     assert verb(resume=path).to_dict() == unbroken.to_dict() == qw.open(path).to_dict()
     assert sliced
     assert not set(sliced) & set(stored)
+
+
+@pytest.mark.parametrize("more", [{"steps": 900}, {"runs": 9}], ids=["steps", "runs"])
+@pytest.mark.parametrize(
+    ("verb", "what", "stop_on_seed"),
+    [
+        (qw.compare, [AGENTS], 0),
+        (qw.tune, ["q-learning", GRID], 0),
+        (qw.tune, ["q-learning", GRID], 1),
+    ],
+    ids=["compare", "the search", "the fresh seeds"],
+)
+def test_a_finished_study_outlasts_a_stopped_longer_one(
+    verb, what, stop_on_seed, more, tmp_path, monkeypatch
+):
+    path, store, size = tmp_path / "s.qwise", driver.Trial.store, {"steps": 600, "runs": 4}
+    finished = verb("maze", *what, save=path, **size).to_dict()
+    longer = verb(resume=path, **more).to_dict()
+
+    def stopping(trial, position, batch):
+        store(trial, position, batch)
+        if trial.job.plan.seed == stop_on_seed:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(driver.Trial, "store", stopping)
+        for _ in range(2):
+            with pytest.raises(KeyboardInterrupt):
+                verb(resume=path, save=path, threads=1, **more)
+    assert qw.open(path).to_dict() == verb(resume=path, **size).to_dict() == finished
+    assert verb(resume=path).to_dict() == qw.open(path).to_dict() == longer
+
+
+@pytest.mark.parametrize(
+    ("by_median", "better"),
+    [
+        ([5] * 21 + [0] * 19, [5] * 39 + [-np.inf]),  # the medians tie
+        ([5] * 21 + [-100] * 19, [4] * 40),  # the t-test of two finite agents goes by their means
+    ],
+)
+@pytest.mark.parametrize("sign", [1, -1], ids=["rewards", "costs"])
+def test_no_agent_is_really_better_than_the_leader(by_median, better, sign):
+    found = qw.compare("maze", dict.fromkeys("abc", "q-learning"), steps=1, runs=40)
+    scores = by_median, better, [-np.inf] * 40
+    found.finished = {
+        name: SimpleNamespace(grade=Grade("value", sign * np.array(own, float), sign))
+        for name, own in zip(found, scores, strict=True)
+    }
+    assert found.ranking == ["b", "a", "c"]
+    assert found.verdict() == "b is best by value, and its lead is real."
+
+
+def test_a_tuning_says_when_its_figure_is_a_median():
+    found = qw.tune(qw.load("maze", discount=1), "q-learning", GRID, steps=10, runs=2)
+    assert "its median value is -inf" in found.verdict()
+    assert found.to_frame()["steps_to_within_2%_low"].to_list() == [0] * 4
+
+
+def test_a_setting_that_alone_finishes_claims_no_lead():
+    found = qw.tune("maze", Growing(), {"factor": [1e200, 0.5]}, steps=300, runs=2)
+    assert found.findings() == ["No other setting finished.", "1 diverged, such as factor=1e+200."]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("compare bernoulli-bandit --agent ucb --agent thompson", "no values by state"),
+        ("compare maze --agent sarsa --agent ppo", "no action values"),
+        ("tune maze --agent ppo:step_size=[0.1,0.2]", "no action values"),
+    ],
+)
+def test_a_table_that_cannot_come_is_refused_before_the_work(command, message, tmp_path, capsys):
+    assert run([*command.split(), "--out-q", str(tmp_path / "q.csv")]) == 2
+    printed = capsys.readouterr()
+    assert message in printed.err
+    assert not printed.out
 
 
 def test_a_saved_study_takes_more_runs(tmp_path, study):
@@ -159,6 +246,7 @@ def test_lists_may_stand_inside_explorers_and_schedules():
         (lambda: qw.compare("maze", ["sarsa", "sarsa"]), "listed twice"),
         (lambda: qw.tune("maze", "sarsa"), "several values"),
         (lambda: qw.tune("maze", "sarsa", {"stepsize": [1, 0.5]}), "Did you mean 'step_size'"),
+        (lambda: qw.tune("maze", "sarsa", {1: [1, 0.5]}), "no setting '1'"),
         (lambda: qw.tune("maze", "sarsa", {"step_size": []}), "no values"),
         (lambda: qw.tune("maze", "sarsa", {"step_size": [1, 1]}), "listed twice"),
         (lambda: qw.tune("maze", "sarsa", {"initial_value": range(10**12)}), "at most 10,000"),

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import zipfile
 from typing import Any
 
@@ -16,8 +17,15 @@ TREE = "qwise.json"
 KIND = "a saved qwise result"
 
 
+def check_archive_name(path: PathLike) -> None:
+    """The ending is how a saved result is known, and keeps a slip from replacing a user's table."""
+    if not os.fspath(path).lower().endswith(".qwise"):
+        raise InputError(f"A saved result's name must end in .qwise, and {path} does not.")
+
+
 def write_archive(path: PathLike, tree: dict[str, Any]) -> None:
     """Write JSON values and NumPy arrays, nested at will. An earlier file stays whole till done."""
+    check_archive_name(path)
     with (
         atomic_write(path) as temporary,
         zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,

@@ -30,22 +30,27 @@ class Difference(NamedTuple):
     def direction(self) -> int:
         return int(np.sign(self.mean if self.test == "t" else self.above - self.below))
 
+    def favours_a(self, sign: float) -> bool:
+        """Whether `a` is really better, where `sign` is 1 if more is better and -1 if less is."""
+        return self.real and self.direction == sign
+
 
 def differences(scores: Mapping[str, Floats], only_first: bool = False) -> list[Difference]:
     """Every pair. All the intervals hold at once with 95% confidence, by Bonferroni's rule.
 
     The pairs of the first alone are corrected as much, since it may be first for having done best.
     """
-    risk = (1 - CONFIDENCE) / max(math.comb(len(scores), 2), 1)
     pairs = itertools.islice(
         itertools.combinations(scores, 2), len(scores) - 1 if only_first else None
     )
-    return [_difference(a, b, scores[a], scores[b], risk) for a, b in pairs]
+    return [difference(scores, a, b) for a, b in pairs]
 
 
-def _difference(a: str, b: str, first: Floats, second: Floats, risk: float) -> Difference:
+def difference(scores: Mapping[str, Floats], a: str, b: str) -> Difference:
+    """One pair, corrected for all the pairs that there are."""
     from scipy.special import bdtr
 
+    first, second, risk = scores[a], scores[b], (1 - CONFIDENCE) / math.comb(len(scores), 2)
     with np.errstate(invalid="ignore"):  # two runs that both never end are a tie
         apart = np.where(np.isclose(first, second, ROUNDING, 0), 0.0, first - second)
     above, below = int((apart > 0).sum()), int((apart < 0).sum())

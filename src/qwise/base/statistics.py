@@ -1,7 +1,7 @@
 """Intervals over runs."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,10 @@ class Interval(NamedTuple):
         return (
             f"{figure(self.value)} (95% interval {figure(self.low, 4)} to {figure(self.high, 4)})"
         )
+
+    def within(self, least: float, most: float = math.inf) -> Self:
+        """Without the part of the interval that the figure could not take."""
+        return self._replace(low=max(self.low, least), high=min(self.high, most))
 
     def brief(self) -> tuple[str, str]:
         """The figure and its interval, as two cells of a table."""
@@ -52,7 +56,7 @@ class Wait(Median):
         return value.replace("median never", "not reached"), interval
 
     def text(self, number: float) -> str:
-        return "never" if number == math.inf else super().text(max(number, 0))
+        return "never" if number == math.inf else super().text(number)
 
 
 def mean_band(

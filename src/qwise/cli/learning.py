@@ -15,7 +15,7 @@ from qwise.cli.options import (
     ProblemOptions,
     TrainingOptions,
 )
-from qwise.cli.output import check, show
+from qwise.cli.output import NO_VALUES, check, show
 
 
 def demo(*, plot: str = "qwise-demo.png", out: str | None = None, json: bool = False) -> None:
@@ -71,13 +71,22 @@ def run_training(
     if not problem and training.resume and options.given():
         raise InputError("Name the problem too, or leave its options out to use the saved one.")
     loaded = options.load(problem) if problem else None
-    if verb is qw.train and loaded and (output.out or output.out_values or output.out_q):
-        from qwise.agents import as_agent
-        from qwise.experiment.deep_training import check_tables
-        from qwise.experiment.families import usual_agent
-
-        check_tables(loaded, as_agent(agent or usual_agent(loaded)), with_q=bool(output.out_q))
+    if loaded and (output.out or output.out_values or output.out_q):
+        _check_tables(loaded, agent, output)
     result = verb(loaded, agent, **vars(training))
     show(result, output)
     if runs_out:
         write_table(getattr(result, "runs_frame", result.to_frame)(), runs_out)
+
+
+def _check_tables(problem: Any, agents: str | list[str] | None, output: OutputOptions) -> None:
+    """Refuse, before the work, a table that the result might not have."""
+    from qwise.agents import parse_agent
+    from qwise.experiment.deep_training import check_tables
+    from qwise.experiment.families import usual_agent
+    from qwise.model.bandit import Bandit
+
+    if isinstance(problem, Bandit) and (output.out_values or output.out_q):
+        raise InputError(NO_VALUES)
+    for agent in agents if isinstance(agents, list) else [agents or usual_agent(problem)]:
+        check_tables(problem, parse_agent(agent)[0], with_q=bool(output.out_q))

@@ -11,6 +11,7 @@ from typing import Any
 from qwise.base.errors import InputError
 from qwise.cli.options import OutputOptions
 
+NO_VALUES = "This result has no values by state. Leave out --out-values and --out-q."
 typed: ContextVar[Sequence[str]] = ContextVar("typed")  # the arguments of the command under way
 
 
@@ -63,7 +64,7 @@ def _write_values(result: Any, output: OutputOptions) -> None:
     from qwise.tables.write import write_table
 
     if not hasattr(result, "q"):
-        raise InputError("This result has no values by state. Leave out --out-values and --out-q.")
+        raise InputError(NO_VALUES)
     if output.out_values:
         write_table(value_frame(result.values), output.out_values)
     if output.out_q:

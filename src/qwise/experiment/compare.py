@@ -56,6 +56,7 @@ def compare(
     'eager is best by value, and its lead is real.'
     """
     budget = Budget(steps, episodes, runs, seed, checkpoints)
+    earlier: list[Trial] = []
     if resume is None:
         if problem is None or agents is None:
             raise InputError("Name a problem and the agents to compare, or a study to resume.")
@@ -63,16 +64,17 @@ def compare(
         trials = paired_trials(load(problem), list(named.values()), budget)
     else:
         saved = saved_study(resume, Study.kind)
-        named = {n: t.job.agent for n, t in zip(saved.details["names"], saved.trials, strict=True)}
+        begun, earlier = saved.start_for(steps or episodes, runs), saved.shown
+        named = {n: t.job.agent for n, t in zip(saved.details["names"], begun, strict=True)}
         given = named if agents is None else _named(agents)
         if given.keys() != named.keys():
             raise InputError(
                 f"{resume} compares {first_few(named, len(named))}. Name those agents, or none."
             )
-        trials = continued_trials(saved.trials, problem, [given[name] for name in named], budget)
-        if save is None and not all(trial.finished for trial in saved.trials):
+        trials = continued_trials(begun, problem, [given[name] for name in named], budget)
+        if save is None and not all(trial.finished for trial in begun):
             save = resume
-    keep = saver(save, Study.kind, trials, names=list(named))
+    keep = saver(save, Study.kind, trials, earlier, names=list(named))
     drive(trials, threads=threads, executor=executor, progress=progress, save=keep)
     refuse_if_all_failed(trials)
     return Study(trials, list(named))

@@ -14,8 +14,7 @@ from qwise.experiment.tuning import Tuning
 
 # By the kind that a file names: its result, from its trials and its details.
 RESULTS: dict[str, Callable[..., Any]] = {
-    # A second trial is the finished result that an unfinished first one goes on from.
-    "training": lambda trials: outcome_of(trials[-1]),
+    "training": lambda trials: outcome_of(trials[0]),
     Study.kind: Study,
     Tuning.kind: Tuning,
     Learner.kind: lambda _, agent, **tree: Learner.restored(as_agent(parse_value(agent)), tree),
@@ -26,6 +25,6 @@ def open(path: PathLike) -> Any:
     """The result that a .qwise file holds. Opening one runs no code from it."""
     saved = read_saved(path)
     with refusing_damage(path, KIND):
-        result = RESULTS[saved.kind](saved.trials, **saved.details)
+        result = RESULTS[saved.kind](saved.shown, **saved.details)
         result.versions = dict(saved.versions)  # of what made it, for a report
     return result

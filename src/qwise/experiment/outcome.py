@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from qwise.base.arrays import Floats, Ints
 from qwise.base.errors import InputError
 from qwise.base.files import PathLike
-from qwise.base.statistics import Interval, typical
+from qwise.base.statistics import Interval, Median, typical
 from qwise.base.summary import Summary
 from qwise.experiment.job import Trial
 from qwise.experiment.saving import save_trials
@@ -39,6 +39,10 @@ class Outcome(Summary):
     def columns(self) -> dict[str, Interval]:
         """This result's row in the table of a study."""
         return {self.grade.name: typical(self.grade.scores)}
+
+    def grade_in_words(self) -> str:
+        found = self.columns()[self.grade.name]
+        return f"{'median' if isinstance(found, Median) else 'mean'} {self.grade.name} is {found}"
 
     def save(self, path: PathLike) -> None:
         """Write one file from which this can be opened, evaluated, plotted or trained further."""

@@ -1,6 +1,7 @@
 """Reading a .qwise file, and carrying on from it."""
 
 import dataclasses
+from numbers import Real
 from typing import Any, NamedTuple
 
 from qwise.agents import as_agent, parse_value
@@ -28,16 +29,30 @@ class Saved(NamedTuple):
     trials: list[Trial]
     details: dict[str, Any]
     versions: dict[str, str]
+    earlier: list[Trial]  # the finished result that unfinished `trials` go on from
+
+    @property
+    def shown(self) -> list[Trial]:
+        """The trials that the file opens as."""
+        return self.earlier or self.trials
+
+    def start_for(self, budget: object, runs: object) -> list[Trial]:
+        """The trials to go on from: the earlier ones, if less is asked than was since begun."""
+        plan = self.trials[0].job.plan
+        totals = (budget, plan.budget), (runs, plan.runs)
+        less = any(isinstance(asked, Real) and asked < begun for asked, begun in totals)
+        return self.shown if less else self.trials
 
 
 def read_saved(path: PathLike) -> Saved:
     tree = read_archive(path)
     with refusing_damage(path, KIND):
         if "trials" not in tree:
-            return Saved(tree["kind"], [], tree["details"], {})
+            return Saved(tree["kind"], [], tree["details"], {}, [])
         problem = problem_from(tree["problem"])
         trials = [_trial(problem, trial) for trial in tree["trials"]]
-        return Saved(tree["kind"], trials, tree["details"], tree["versions"])
+        earlier = [_trial(problem, trial) for trial in tree.get("earlier", [])]
+        return Saved(tree["kind"], trials, tree["details"], tree["versions"], earlier)
 
 
 def _trial(problem: Any, tree: Tree) -> Trial:

@@ -2,14 +2,12 @@
 
 import dataclasses
 import functools
-import os
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import Any
 
 from qwise.agents import is_built_in
-from qwise.base.archive import write_archive
-from qwise.base.errors import InputError
+from qwise.base.archive import check_archive_name, write_archive
 from qwise.base.files import PathLike, check_writable
 from qwise.experiment.job import Job, Trial
 from qwise.model.saved import Tree, problem_tree
@@ -29,35 +27,48 @@ class UsersAgent:
         return self.text
 
 
-def save_trials(path: PathLike, kind: str, trials: Sequence[Trial], **details: Any) -> None:
+def save_trials(
+    path: PathLike,
+    kind: str,
+    trials: Sequence[Trial],
+    earlier: Sequence[Trial] = (),
+    **details: Any,
+) -> None:
     """Save trials of one problem. `details` are what a result of this kind needs besides."""
-    _check_name(path)
     tree = {
         "kind": kind,
         "versions": versions(),
         "problem": problem_tree(trials[0].job.problem),
-        "trials": [_trial_tree(trial) for trial in trials],
+        "trials": [*map(_trial_tree, trials)],
+        "earlier": [*map(_trial_tree, earlier)],
         "details": details,
     }
     write_archive(path, tree)
 
 
+def _has_result(trials: Sequence[Trial]) -> bool:
+    return all(trial.finished for trial in trials) and not all(trial.failure for trial in trials)
+
+
 def saver(
-    path: PathLike | None, kind: str, trials: Sequence[Trial], **details: Any
+    path: PathLike | None,
+    kind: str,
+    trials: Sequence[Trial],
+    earlier: Sequence[Trial],
+    has_result: Callable[[Sequence[Trial]], bool] = _has_result,
+    **details: Any,
 ) -> Callable[[], None] | None:
-    """A function that saves the trials as they then stand. What would stop it is refused now."""
+    """A function that saves the trials as they then stand. What would stop it is refused now.
+
+    Until they have a result, the file also holds that of the `earlier` ones that they go on from.
+    """
     if path is None:
         return None
-    _check_name(path)
+    check_archive_name(path)
     problem_tree(trials[0].job.problem)
     check_writable(path, sum(_least_bytes(trial.job) for trial in trials))
-    return lambda: save_trials(path, kind, trials, **details)
-
-
-def _check_name(path: PathLike) -> None:
-    """The ending is how a saved result is known, and keeps a slip from replacing a user's table."""
-    if not os.fspath(path).lower().endswith(".qwise"):
-        raise InputError(f"A saved result's name must end in .qwise, and {path} does not.")
+    kept = earlier if has_result(earlier) else ()
+    return lambda: save_trials(path, kind, trials, () if has_result(trials) else kept, **details)
 
 
 def _least_bytes(job: Job) -> int:

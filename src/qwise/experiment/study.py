@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qwise.base.differences import Difference, differences
+from qwise.base.differences import Difference, difference, differences
 from qwise.base.errors import InputError, suggestion
 from qwise.base.files import PathLike
 from qwise.base.statistics import Interval, median_interval
@@ -61,7 +61,13 @@ class Study(Summary, Mapping[str, Any]):
             robust = (median_interval(merits).value, len(finite)) if endless else ()
             return *robust, finite.mean() if len(finite) else 0, grades[name].tie_break
 
-        return {name: grades[name] for name in sorted(grades, key=standing, reverse=True)}
+        order = sorted(grades, key=standing, reverse=True)
+        if endless:  # medians often tie, and can put an agent above one that is really better
+            scores = {name: grade.scores for name, grade in grades.items()}
+            for place, name in enumerate(order[1:], 1):
+                if difference(scores, name, order[0]).favours_a(grades[name].sign):
+                    order.insert(0, order.pop(place))
+        return {name: grades[name] for name in order}
 
     @property
     def ranking(self) -> list[str]:

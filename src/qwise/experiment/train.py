@@ -4,14 +4,13 @@ import os
 from typing import Any
 
 from qwise.agents import as_agent
-from qwise.base import checks
 from qwise.base.errors import InputError, SolveError
 from qwise.base.files import PathLike
 from qwise.experiment.driver import drive
 from qwise.experiment.families import new_trial, usual_agent
 from qwise.experiment.job import Job, Trial
 from qwise.experiment.outcome import Outcome, outcome_of
-from qwise.experiment.resuming import continued, read_saved
+from qwise.experiment.resuming import Saved, continued, read_saved
 from qwise.experiment.saving import saver
 from qwise.problems.load import load
 
@@ -49,25 +48,15 @@ def train(
         agent = as_agent(usual_agent(problem) if agent is None else agent)
         trial = new_trial(problem, agent, steps, episodes, runs, seed, checkpoints)
     else:
-        trials = _saved_trials(resume)
-        wanted = steps or episodes
-        fitting = (
-            t for t in trials if not wanted or t.job.plan.budget <= checks.number("budget", wanted)
-        )
-        saved = next(fitting, trials[-1])
+        kept = _saved_training(resume)
+        saved, earlier = kept.start_for(steps or episodes, runs)[0], kept.shown
         trial = continued(
             saved, _job_again(saved.job, problem, agent, steps, episodes, runs, seed, checkpoints)
         )
-        earlier = [t for t in trials if t.conclusion is not None]
         if save is None and not saved.finished and not isinstance(resume, Outcome):
             save = resume
-    # Until it is done, a file also holds the finished result that it goes on from.
-    keep, keep_both = (saver(save, "training", [trial, *more]) for more in ([], earlier))
-
-    def checkpoint() -> None:
-        (keep_both if trial.conclusion is None else keep)()  # type: ignore[misc]
-
-    drive([trial], threads=threads, executor=executor, progress=progress, save=keep and checkpoint)
+    keep = saver(save, "training", [trial], earlier)
+    drive([trial], threads=threads, executor=executor, progress=progress, save=keep)
     if trial.failure:
         raise SolveError(trial.failure)
     return outcome_of(trial)
@@ -98,15 +87,15 @@ def _job_again(
     ).job
 
 
-def _saved_trials(resume: Any) -> list[Trial]:
+def _saved_training(resume: Any) -> Saved:
     if isinstance(resume, Outcome):
-        return [resume.trial]
+        return Saved("training", [resume.trial], {}, {}, [])
     if not isinstance(resume, str | os.PathLike):
         raise InputError(f"resume must be a path or a result of train, not {resume!r}.")
     saved = read_saved(resume)
     if saved.kind != "training":
         raise InputError(f"{resume} holds a {saved.kind}, which train cannot resume.")
-    return saved.trials
+    return saved
 
 
 def problem_again(problem: Any) -> Any:

@@ -126,7 +126,7 @@ class Training(Outcome):
             return super().columns() | learning
         gap, near = typical(self.gap), self.near_history[:, ::-1]
         graded = {
-            "gap": gap._replace(low=max(gap.low, 0.0)),
+            "gap": gap.within(0.0),
             "optimal runs": share_interval(int((self.gap == 0).sum()), runs),
         }
         if self.problem.objective.kind == "total":
@@ -134,7 +134,7 @@ class Training(Outcome):
         # The checkpoint from which a run stays near: an early policy may be so by luck.
         stayed = np.logical_and.accumulate(near, axis=1).sum(axis=1)
         first = np.append(np.inf, self.checkpoints[::-1])[stayed]
-        wait = {f"{self.plan.unit} to within 2%": Wait(*median_interval(first))}
+        wait = {f"{self.plan.unit} to within 2%": Wait(*median_interval(first)).within(0.0)}
         return super().columns() | graded | learning | wait
 
     def facts(self) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,7 @@ def tune(
     """
     budget = Budget(steps, episodes, runs, seed, checkpoints)
     check: list[Trial] = []
+    earlier: list[Trial] = []
     if resume is None:
         if problem is None:
             raise InputError("Name a problem and the settings to try, or a tuning to resume.")
@@ -63,7 +64,8 @@ def tune(
         trials = paired_trials(problem, agents, budget)
     else:
         saved = saved_study(resume, Tuning.kind)
-        before = Tuning(saved.trials, **saved.details)
+        before = Tuning(saved.start_for(steps or episodes, runs), **saved.details)
+        earlier = saved.shown
         grid, agents = before.grid, [trial.job.agent for trial in before.search.trials]
         if agent is not None or settings is not None:
             given, agents = _candidates(before.problem, agent, settings)
@@ -71,11 +73,16 @@ def tune(
                 raise InputError(f"{resume} tries other settings. Give the same ones, or none.")
         trials = continued_trials(before.search.trials, problem, agents, budget)
         if all(trial.finished for trial in trials):  # so the winner is the same
-            check = saved.trials[len(trials) :]
+            check = list(before.trials[len(trials) :])
         if save is None and not (before.result and before.result.trial.finished):
             save = resume
-    keep = saver(save, Tuning.kind, trials, grid=grid)
-    drive(trials, threads=threads, executor=executor, progress=progress, save=keep)
+
+    def has_result(some: Sequence[Trial]) -> bool:
+        return len(some) > len(agents) and some[-1].conclusion is not None
+
+    keep = saver(save, Tuning.kind, trials, earlier, has_result, grid=grid)
+    if not check:
+        drive(trials, threads=threads, executor=executor, progress=progress, save=keep)
     refuse_if_all_failed(trials)
     winner = Tuning(trials, grid).search.leader.trial.job
     plan = dataclasses.replace(winner.plan, seed=(winner.plan.seed + 1) % 2**64)
@@ -94,7 +101,7 @@ def _candidates(problem: Any, agent: Any, settings: Any) -> tuple[dict[str, list
     # In an AGENT string only a list gives several values, since a tuple may be one.
     fixed = {name: value for name, value in typed.items() if not isinstance(value, list)}
     given = {name: typed[name] for name in typed if name not in fixed} | dict(settings or {})
-    grid = {name: _values(name, values) for name, values in given.items()}
+    grid = {str(name): _values(name, values) for name, values in given.items()}
     count = math.prod(map(len, grid.values()))
     if count < 2:
         raise InputError('Give several values for a setting, as in "sarsa:step_size=[0.1, 0.5]".')

@@ -9,7 +9,6 @@ from qwise.agents import agent_string
 from qwise.base.differences import differences
 from qwise.base.errors import InputError
 from qwise.base.files import PathLike
-from qwise.base.statistics import typical
 from qwise.base.summary import Summary, counted, printable
 from qwise.experiment.job import Trial
 from qwise.experiment.outcome import outcome_of
@@ -17,6 +16,8 @@ from qwise.experiment.saving import UsersAgent, save_trials
 from qwise.experiment.study import Study
 
 ROWS_SHOWN = 5
+FRESH_FIGURES = {"grade", "value", "gap", "policy", "values", "q", "optimal_value"}
+FRESH_FIGURES |= {"regret", "reward", "best_share", "pulls"}  # of a bandit
 
 
 class Tuning(Summary):
@@ -37,7 +38,7 @@ class Tuning(Summary):
         self.result = outcome_of(trials[-1]) if len(trials) > len(rows) else None
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("value", "gap", "regret", "policy", "values", "q", "optimal_value", "grade"):
+        if name in FRESH_FIGURES:
             return getattr(self.leader, name)
         raise AttributeError(name)
 
@@ -69,7 +70,8 @@ class Tuning(Summary):
     def rivals(self) -> list[str]:
         """The settings that the search could not tell from the winner."""
         scores = {name: grade.scores for name, grade in self.search.grades.items()}
-        return [pair.b for pair in differences(scores, only_first=True) if not pair.real]
+        sign = self.search.leader.grade.sign
+        return [pair.b for pair in differences(scores, only_first=True) if not pair.favours_a(sign)]
 
     def verdict(self) -> str:
         if self.result is None or not self.result.trial.finished:
@@ -77,15 +79,18 @@ class Tuning(Summary):
         winner = f"The best of {counted(len(self.search), 'setting')} is {self.search.ranking[0]}"
         if not self.finished:
             return f"{winner}, but it diverged on fresh seeds."
-        return f"{winner}. On fresh seeds its {self.grade.name} is {typical(self.grade.scores)}."
+        return f"{winner}. On fresh seeds its {self.leader.grade_in_words()}."
 
     def findings(self) -> list[str]:
         if not self.finished:
             return []
         close = f"{counted(len(self.rivals), 'other setting')} cannot be told from it."
-        lost = self.search.unfinished
+        lost, alone = self.search.unfinished, len(self.search.finished) == 1
+        lead = (
+            "No other setting finished." if alone else "Its lead over every other setting is real."
+        )
         return [
-            close if self.rivals else "Its lead over every other setting is real.",
+            close if self.rivals else lead,
             *([f"{len(lost):,} diverged, such as {next(iter(lost))}."] if lost else []),
         ]
 

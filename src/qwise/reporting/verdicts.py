@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from qwise.base.statistics import Median, typical
 from qwise.base.summary import counted, figure
 from qwise.experiment.outcome import Outcome, Unfinished
 from qwise.experiment.prediction import Prediction
@@ -43,9 +42,7 @@ def _(result: Estimate) -> str:
 @verdict.register(Outcome)
 @verdict.register(Prediction)
 def _graded(result: Outcome) -> str:
-    found = typical(result.grade.scores)
-    kind = "median" if isinstance(found, Median) else "mean"
-    return f"Over {counted(result.plan.runs, 'run')}, the {kind} {result.grade.name} is {found}."
+    return f"Over {counted(result.plan.runs, 'run')}, the {result.grade_in_words()}."
 
 
 @verdict.register
