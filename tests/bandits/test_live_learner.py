@@ -291,3 +291,43 @@ def test_the_recommender_learns_and_its_log_estimates_a_policy(tmp_path, monkeyp
         (r["action"] == "cup final") * int(r["reward"]) / float(r["propensity"]) for r in fans
     ]
     assert np.mean(weighted) == pytest.approx(appeal["cup final"]["fan"], abs=0.04)
+
+
+def test_arms_given_in_place_of_a_context_are_not_ignored():
+    learner = qw.Thompson().start(["a", "b"])
+    for call in learner.choose, learner.probabilities:
+        with pytest.raises(qw.InputError, match="write among="):
+            call(["a"])
+    assert qw.Thompson().start(2).choose([0, 1]).context == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "batch",
+    [([0, 1], {0: 1, 1: 1}), ({1, 0}, [1, 0]), ([0], [1], 5), ([0], [1], {0: [1]})],
+    ids=str,
+)
+def test_a_batch_must_be_lists(batch):
+    with pytest.raises(qw.InputError, match="must be a list"):
+        qw.Thompson().start(2).update_many(*batch)
+
+
+def test_a_late_batch_is_passed_over_when_no_arm_is_left():
+    learner = qw.Thompson().start(["a"])
+    learner.drop("a")
+    learner.update_many(["a"], [1])
+    assert learner.pulls == {}
+
+
+def test_a_refused_first_choice_does_not_fix_the_number_of_features():
+    learner = qw.LinUCB().start(2)
+    for call in learner.choose, learner.probabilities:
+        with pytest.raises(qw.InputError, match="no arm 7"):
+            call([1, 2], among=[7])
+    assert learner.choose([1, 2, 3]).probability == 0.5
+
+
+def test_saving_does_not_replace_a_log(tmp_path):
+    (log := tmp_path / "log.csv").write_text("action,reward")
+    with pytest.raises(qw.InputError, match=r"must end in \.qwise"):
+        qw.Thompson().start(2).save(log)
+    assert log.read_text() == "action,reward"

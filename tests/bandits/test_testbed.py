@@ -222,3 +222,21 @@ def test_ties_in_a_long_row_break_evenly_among_legal_pairs():
     count_greedy(Row(values, values, legal, values, 3, 99), np.zeros(1, STREAM), counts)
     assert counts.nonzero()[0].tolist() == [5, 40, 98]
     assert counts[[5, 40, 98]] == pytest.approx(3000, abs=150)
+
+
+def test_intervals_stay_where_regret_and_shares_can_be():
+    two = qw.load("bernoulli-bandit", means=[0.1, 0.2])
+    row = train(two, qw.EpsilonGreedy(), steps=20, runs=3).columns()
+    assert row["regret"].low == 0 < row["regret"].value
+    assert row["share of best pulls"][1:] == (0, 1)
+
+
+def test_means_are_not_paired_with_a_set_of_arms():
+    with pytest.raises(qw.InputError, match="no order"):
+        qw.load("bernoulli-bandit", arms={"a", "b"}, means=[0.1, 0.9])
+
+
+def test_a_tuning_has_the_figures_of_its_fresh_runs():
+    found = qw.tune("bernoulli-bandit", "epsilon-greedy:epsilon=[0.1,1]", steps=20, runs=3)
+    fresh = train("bernoulli-bandit", found.best, steps=20, runs=3, seed=1)
+    np.testing.assert_array_equal(found.reward, fresh.reward)

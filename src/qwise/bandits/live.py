@@ -1,7 +1,7 @@
 """An agent for a service that the user runs."""
 
 import threading
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping, Sized
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -56,8 +56,8 @@ class Learner:
     def choose(self, context: Any = None, *, among: Iterable[Hashable] | None = None) -> Choice:
         """An arm, from all or from those now on offer, and the probability that it had."""
         with self._lock:
-            context = self._show(context)
             self._offer(among)
+            context = self._show(context, choosing=True)
             position, probability = self._stepper.choose()
             if position == UNFIT:
                 raise _unfit(context)
@@ -81,9 +81,11 @@ class Learner:
 
     def update_many(self, choices: Iterable[Any], rewards: Any, contexts: Any = None) -> None:
         """`update` for each of some choices or arms in turn. It takes all of them or none."""
-        choices, rewards = _listed("choices", choices), _listed("rewards", rewards)
+        choices, rewards = _in_order("choices", choices), _in_order("rewards", rewards)
         if contexts is None:
             contexts = [c.context if isinstance(c, Choice) else None for c in choices]
+        elif isinstance(contexts, Mapping | set | frozenset) or not isinstance(contexts, Sized):
+            contexts = _in_order("contexts", contexts)
         for name, given in ("rewards", rewards), ("contexts", contexts):
             if len(given) != len(choices):
                 raise InputError(f"There are {len(choices)} choices but {len(given)} {name}.")
@@ -96,9 +98,10 @@ class Learner:
         with self._lock:
             positions = np.array([self._position(arm, or_dropped=True) for arm in arms])
             kept = positions != UNFIT
-            self._show(contexts[0])
-            self._offer(None)
-            self._stepper.learn_many(positions[kept], rewards[kept], contexts[kept])
+            if kept.any():
+                self._offer(None)
+                self._show(contexts[0])
+                self._stepper.learn_many(positions[kept], rewards[kept], contexts[kept])
 
     def add(self, *arms: Hashable) -> None:
         """Take on new arms, of which nothing is known."""
@@ -212,9 +215,14 @@ class Learner:
             legal.fill(True)
             self._narrowed = False
 
-    def _show(self, context: Any) -> Any:
+    def _show(self, context: Any, choosing: bool = False) -> Any:
         """Put a context before the agent, and return a copy that the caller cannot change."""
         if not self._contextual:
+            if choosing and context is not None and self._names_arms(context):
+                raise InputError(
+                    f"{context!r:.80} is given as a context, which {self.agent} ignores. "
+                    "To offer only these arms, write among=[...]."
+                )
             return context
         numbers, stepper = self._numbers(context, 1), self._stepper
         if len(numbers) != len(stepper.context):
@@ -228,10 +236,15 @@ class Learner:
         stepper.context[:] = numbers
         return numbers
 
+    def _names_arms(self, context: Any) -> bool:
+        """Whether it is surely arms. Numbers could be features that are only there for the log."""
+        listed = isinstance(context, list | tuple | set) and len(context) > 0
+        return listed and all(isinstance(arm, str) and arm in self._positions for arm in context)
+
     def _look(self, context: Any, among: Iterable[Hashable] | None) -> None:
-        self._show(context)
-        _check_size(self._stepper.context)
         self._offer(among)
+        self._show(context, choosing=True)
+        _check_size(self._stepper.context)
 
     def _numbers(self, context: Any, axes: int) -> Floats:
         try:
@@ -261,6 +274,14 @@ def _listed(name: str, given: Any) -> Any:
     if isinstance(given, str | Choice) or not isinstance(given, Iterable):
         raise InputError(f"{name} must be a list, not {given!r}.")
     return given.tolist() if isinstance(given, np.ndarray) else list(given)
+
+
+def _in_order(name: str, given: Any) -> Any:
+    if isinstance(given, Mapping | set | frozenset):
+        raise InputError(
+            f"{name} must be a list, in step with the others, not a {type(given).__name__}."
+        )
+    return _listed(name, given)
 
 
 def _check_size(contexts: Floats) -> None:

@@ -99,8 +99,9 @@ class Stepper:
         return self.arms.scratch  # type: ignore[no-any-return]
 
     def set_features(self, features: int) -> None:
-        fresh = blank(self.agent, len(self.legal), features)
+        fresh, offered = blank(self.agent, len(self.legal), features), self.legal
         self.take(self.state | {name: fresh[name] for name in ("memory", "context")})
+        self.legal[:] = offered
 
     def add(self, count: int) -> None:
         fresh = blank(self.agent, count, len(self.context))

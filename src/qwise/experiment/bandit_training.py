@@ -63,9 +63,10 @@ class BanditTraining(Outcome):
         return Grade("regret", self.regret, -1.0)
 
     def columns(self) -> dict[str, Interval]:
-        return super().columns() | {
+        return {
+            "regret": mean_interval(self.regret).within(0.0),
             "total reward": mean_interval(self.reward),
-            "share of best pulls": mean_interval(self.best_share),
+            "share of best pulls": mean_interval(self.best_share).within(0.0, 1.0),
         }
 
     def facts(self) -> dict[str, str]:

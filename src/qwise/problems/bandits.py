@@ -56,6 +56,8 @@ def _arms(arms: Any, means: Any, low: float, high: float) -> tuple[Labels, Float
         if arms is not None:
             raise InputError("These means already name their arms. Leave out arms.")
         arms, means = list(means), means.values()
+    if isinstance(arms, set | frozenset) or isinstance(means, set | frozenset):
+        raise InputError("A set has no order to pair arms with means. Give lists, or a mapping.")
     means = list(means)
     labels = arm_labels(len(means) if arms is None else arms)
     if len(labels) != len(means):
