@@ -216,10 +216,12 @@ def test_the_sparse_solver_agrees_with_the_dense_one(name, monkeypatch):
     assert qw.fit(log, discount=problem.discount).estimate == pytest.approx(expected, rel=0.02)
 
 
-def test_a_log_without_any_reward_gives_no_interval():
-    found = qw.fit(one_shot(a=[0] * 20, b=[0] * 20), discount=1)
+@pytest.mark.parametrize("rewards", [[0] * 20, [1, 1]])
+def test_a_log_that_shows_no_spread_gives_no_interval(rewards):
+    found = qw.fit(one_shot(a=rewards, b=rewards), discount=1)
+    assert found.estimate.value == pytest.approx(rewards[0])
     assert math.isnan(found.estimate.high)
-    assert "every reward is 0" in repr(found)
+    assert "there is no interval" in found.verdict()
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from qwise.offline.estimates import EpisodeEstimates, collapsed, doubts, skewed_
 from qwise.offline.fit import options_of
 from qwise.offline.log import Log
 from qwise.offline.target import Target, target_of
-from qwise.offline.worth import NO_ANSWER, Sample, Worth, signed
+from qwise.offline.worth import NO_ANSWER, NO_SPREAD, Sample, Worth, signed
 
 MOST_BLIND_STEPS = 0.05  # an episode, discounted
 
@@ -32,15 +32,16 @@ def estimate_episodes(log: Log, policy: Any, discount: float) -> EpisodeEstimate
     if blind := worth.blind_steps(unseen) > MOST_BLIND_STEPS:
         warnings.append(_blind(log, worth, unseen))
     if math.isnan(by_model.low):
-        warnings.append(f"Every {model.objective.noun} in the log is 0, so there is no interval.")
+        warnings.append(f"The model rests on {NO_SPREAD}.")
 
     found, ratio, cut_short = _sampled(log, counts, chance, worth)
     wpdis = skewed_interval(found.weighted_per_decision, found.influence, found.effective)
     tail = float(found.final_weight @ cut_short)  # the share that rests on the model
-    wpdis = wpdis._replace(
-        low=wpdis.low - tail * (by_model.value - by_model.low),
-        high=wpdis.high + tail * (by_model.high - by_model.value),
-    )
+    if tail or not log.reward.any():
+        wpdis = wpdis._replace(
+            low=wpdis.low - tail * (by_model.value - by_model.low),
+            high=wpdis.high + tail * (by_model.high - by_model.value),
+        )
     warnings += doubts(ratio, found.effective, log.episodes, "episode", target)
     if log.gaps:
         warnings.append(

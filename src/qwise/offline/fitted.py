@@ -16,7 +16,7 @@ from qwise.model.mdp import MDP
 from qwise.model.policy import Policy
 from qwise.model.values import Values
 from qwise.offline.improve import FEWEST_ROWS, Improvement
-from qwise.offline.worth import Sample, Worth, signed
+from qwise.offline.worth import NO_SPREAD, Sample, Worth, signed
 from qwise.planning.valued import ROWS_SHOWN, Valued
 from qwise.problems.load import load_model
 
@@ -153,7 +153,8 @@ class Fit(Valued):
         verb = "cost" if self.problem.objective.minimize else "be worth"
         if not self.changed:
             return (
-                f"The log shows no better policy than its own, which should {verb} {self.estimate}."
+                f"The log shows no better policy than its own, which should {verb} "
+                f"{self.estimate}. That is by {self._basis()}."
             )
         return (
             f"The policy changes {counted(len(self.changed), 'state')} and should {verb} "
@@ -188,7 +189,7 @@ class Fit(Valued):
 
     def _basis(self) -> str:
         if math.isnan(self.estimate.low):
-            return f"a log in which every {self.problem.objective.noun} is 0, so with no interval"
+            return NO_SPREAD
         if not self.changed:
             return "the whole log, as nothing was chosen"
         if self._changes is None:

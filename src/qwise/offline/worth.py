@@ -12,8 +12,10 @@ from qwise.base.statistics import CONFIDENCE, Interval
 from qwise.model.mdp import MDP
 from qwise.offline.chain import Chain
 from qwise.offline.counts import Counts, Tally
+from qwise.offline.improve import FEWEST_ROWS
 
 NO_ANSWER = Interval(math.nan, math.nan, math.nan)
+NO_SPREAD = "rows that all pay 0, or are few and all alike, so there is no interval"
 
 
 def signed(found: Interval, minimize: bool) -> Interval:
@@ -80,10 +82,12 @@ class Worth:
         The direction is that of the delta method. Each count moves to its own score limit, as in
         Wilson's interval, so that a value that rests on a few rare events gets room to be higher.
         """
-        tally = self.sample.tally
-        if not (tally.reward.any() or tally.variance.any()):  # what a reward would be is unknown
-            return NO_ANSWER._replace(value=0.0)
+        counts, tally, *_ = self.sample
         error, reach = self._error(self._slopes)
+        rarely = (self.visits > 1e-9)[counts.state] & (counts.rows < FEWEST_ROWS)[counts.pair]
+        unpaid = not (tally.reward.any() or tally.variance.any())
+        if unpaid or (error == 0 and rarely.any()):  # rows that all agree are not yet certainty
+            return NO_ANSWER._replace(value=self.value)
         ends = [self._moved(side * reach / error) if error else self.value for side in (-1, 1)]
         doubt = min(self.blind_steps(unseen), 1) * float(np.ptp(self.values[:-1]))
         low, high = min(*ends, self.value) - doubt, max(*ends, self.value) + doubt
