@@ -49,6 +49,11 @@ def test_demand_must_list_chances_in_order(demand):
         qw.load("inventory", demand=demand)
 
 
+def test_settings_in_the_name_of_a_problem_are_refused():
+    with pytest.raises(qw.InputError, match="--set name=value"):
+        qw.load("gambler:goal=64")
+
+
 def test_gambler():
     best = qw.solve("gambler")
     assert values(best, 1, 25, 50, 75, 99) == close([0.002065625, 0.16, 0.4, 0.64, 0.964332967])

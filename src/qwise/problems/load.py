@@ -125,6 +125,11 @@ def _refuse_unknown_id(name: str) -> None:
     from gymnasium import registry
 
     families = {env_id.rsplit("-v", 1)[0] for env_id in registry}
+    if ":" in name and "=" in name:
+        raise InputError(
+            f"{name!r} has settings in a problem's name. Give each as --set name=value, "
+            "or in Python as an argument of load."
+        )
     if ":" not in name and name.rsplit("-v", 1)[0] not in families:
         hint = suggestion(name, [*BUILT_IN, *SIMULATED, *registry]) or " See `qwise list`."
         raise InputError(f"{name!r} is not a built-in problem, a file or a Gymnasium id.{hint}")
