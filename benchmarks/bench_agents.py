@@ -1,5 +1,6 @@
 """The speed of every tabular agent, of users' own rules and loops, and of a large problem."""
 
+import statistics
 import time
 
 import gymnasium as gym
@@ -79,12 +80,16 @@ def stepped_from_python():
         # Any wrapper that qwise cannot vouch for hides the table.
         hidden = gym.wrappers.TransformReward(gym.make(name), float)
         env, agent = gym.make(name), qw.QLearning(**USUAL)
-        learner = agent.start(env.observation_space.n, env.action_space.n, discount=0.99)
-        rates = (
-            plain_loop(name, 100_000),
-            rate(hidden, agent, 100_000, 1),
-            plain.rate(learner, env, 100_000),
-        )
+        sizes = env.observation_space.n, env.action_space.n
+        turns = [
+            (
+                plain_loop(name, 100_000),
+                rate(hidden, agent, 100_000, 1),
+                plain.rate(agent.start(*sizes, discount=0.99), env, 100_000),
+            )
+            for _ in range(3)
+        ]
+        rates = map(statistics.median, zip(*turns, strict=True))
         print(f"| {name} | {' | '.join(f'{r / 1e3:.1f}' for r in rates)} |")
 
 
@@ -94,6 +99,7 @@ def large_problems():
         mdp = qw.MDP.from_pairs(
             work.state, work.action, work.transitions, work.reward, discount=0.99
         )
+        qw.train(mdp, qw.QLearning(**USUAL), steps=5 * 10**6, runs=1)  # compiles the large solvers
         speed = rate(mdp, qw.QLearning(**USUAL), 5 * 10**6, 8, threads=2)
         print(f"| {name} | {len(mdp.states):,} | {speed / 1e6:.1f} |")
 

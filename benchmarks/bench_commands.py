@@ -27,7 +27,9 @@ LINES = {
 
 def seconds(line, folder):
     began = time.perf_counter()
-    subprocess.run([sys.executable, *shlex.split(line)], cwd=folder, capture_output=True, check=True)
+    subprocess.run(
+        [sys.executable, *shlex.split(line)], cwd=folder, capture_output=True, check=True
+    )
     return time.perf_counter() - began
 
 

@@ -114,7 +114,7 @@ class SimulatorJob(TableJob):
             raise self.diverged()
         run = {name: array[0] for name, array in batch.state.items()}
         episodes = self._play(
-            run, self.seed_for(GRADING, batch.runs.start), LEAST_EPISODES, steps // 20
+            run, self.seed_for(GRADING, batch.runs.start), LEAST_EPISODES, steps // 50
         )
         batch.records["values"][0, batch.reached] = episodes[:, 0].mean()
         self.add_frame(batch)
@@ -122,7 +122,7 @@ class SimulatorJob(TableJob):
 
     def conclude(self, best: Arrays) -> Arrays:
         """The best run's first estimate is why it was chosen, so it gets another."""
-        steps = int(best["visits"].sum()) // 20
+        steps = int(best["visits"].sum()) // 50
         return {"episodes": self._play(best, self.seed_for(CONFIRMING), 5 * LEAST_EPISODES, steps)}
 
     def _play(self, run: Arrays, seed: int, episodes: int, steps: int) -> Any:

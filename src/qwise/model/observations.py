@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -109,7 +110,11 @@ class Coding:
         spans = list(zip(self.starts, self.sizes, strict=True))
         single, binned = self.single, self._binner()
 
+        first, count = spans[0]
+
         def position(observation: Any) -> int:
+            if single and type(observation) is int and 0 <= observation - first < count:
+                return observation - first
             index = 0
             try:
                 parts = (observation,) if single else binned(observation) if binned else observation
@@ -155,5 +160,6 @@ class ObservationPolicy(Policy):
         position = self.coding.position(state)
         if mask is None:
             return self.at(position)
-        mask = checked_mask(mask, len(self.choices.actions), state)
-        return self.choices.actions[np.where(mask, self._worth[position], -np.inf).argmax()]
+        actions, worth = self.choices.actions.items, self._worth[position].tolist()
+        legal = compress(range(len(actions)), checked_mask(mask, len(actions), state).tolist())
+        return actions[max(legal, key=worth.__getitem__)]

@@ -55,6 +55,7 @@ class Stepper:
         self._act = setup.compile(_act, self.agent, self.tables, 0, False)
         self._learn = setup.compile(_learn, self.agent, self.tables, 0, 0, 0.0, 0, False, False)
         self._room = 0
+        self._masks: dict[int, bytes | None] = {}
 
     def act(self, state: int, greedy: bool = False) -> int:
         return self._act(self.agent, self.tables, state, greedy) - state * self.width
@@ -72,7 +73,10 @@ class Stepper:
 
     def restrict(self, state: int, mask: Any) -> None:
         """Allow only the marked actions in a state, until it is given another mask."""
-        self.legal[state] = checked_mask(mask, self.width, self.setup.choices.states.items[state])
+        given = mask.tobytes() if type(mask) is np.ndarray else None
+        if given is None or given != self._masks.get(state):  # it is nearly always the same
+            label = self.setup.choices.states[state]
+            self.legal[state], self._masks[state] = checked_mask(mask, self.width, label), given
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy must have views of its own arrays."""
