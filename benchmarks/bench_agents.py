@@ -78,7 +78,7 @@ def stepped_from_python():
     table("thousand steps a second, with no table", ("plain loop", "train", "own loop"))
     for name in PROBLEMS:
         # Any wrapper that qwise cannot vouch for hides the table.
-        hidden = gym.wrappers.TransformReward(gym.make(name), float)
+        hidden = qw.load(lambda name=name: gym.wrappers.TransformReward(gym.make(name), float))
         env, agent = gym.make(name), qw.QLearning(**USUAL)
         sizes = env.observation_space.n, env.action_space.n
         turns = [

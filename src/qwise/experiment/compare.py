@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from qwise.agents import as_agent
 from qwise.base.errors import InputError, SolveError
@@ -12,23 +12,13 @@ from qwise.base.summary import first_few
 from qwise.experiment.driver import drive
 from qwise.experiment.families import new_trial
 from qwise.experiment.job import Trial
-from qwise.experiment.resuming import Saved, continued, read_saved
+from qwise.experiment.plan import Budget
+from qwise.experiment.resuming import Saved, continued, problem_again, read_saved
 from qwise.experiment.saving import saver
 from qwise.experiment.study import Study
-from qwise.experiment.train import problem_again
 from qwise.problems.load import load
 
 FEW_AGENTS = 5
-
-
-class Budget(NamedTuple):
-    """What the user asked for. None means not given."""
-
-    steps: int | None
-    episodes: int | None
-    runs: int | None
-    seed: int | None
-    checkpoints: int | None
 
 
 def compare(
@@ -114,12 +104,7 @@ def continued_trials(
 ) -> list[Trial]:
     """Saved trials, as the start of ones that may be longer. What is left out is as it was."""
     job = saved[0].job
-    kept: dict[str, Any] = {"runs": job.plan.runs, "seed": job.plan.seed}
-    if budget.steps is None and budget.episodes is None:
-        kept[job.plan.unit] = job.plan.budget
-    budget = budget._replace(**{n: v for n, v in kept.items() if getattr(budget, n) is None})
-    problem = problem_again(job.problem) if problem is None else load(problem)
-    wanted = paired_trials(problem, agents, budget)
+    wanted = paired_trials(problem_again(job, problem), agents, budget.or_as_in(job.plan))
     return [continued(old, new.job) for old, new in zip(saved, wanted, strict=True)]
 
 

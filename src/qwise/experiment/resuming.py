@@ -13,6 +13,7 @@ from qwise.experiment.job import Batch, Job, Trial
 from qwise.experiment.plan import Plan
 from qwise.experiment.saving import UsersAgent
 from qwise.model.saved import Tree, problem_from, problem_tree, same_tree
+from qwise.problems.load import load
 
 _PARTS_OF_A_PROBLEM = {
     "objective": "objective",
@@ -62,6 +63,15 @@ def _trial(problem: Any, tree: Tree) -> Trial:
     job = FAMILIES[tree["family"]](problem, agent, Plan(**tree["plan"]))
     batches = [Batch(**batch | {"runs": range(*batch["runs"])}) for batch in tree["batches"]]
     return Trial(job, batches, tree["conclusion"], tree["failure"])
+
+
+def problem_again(saved: Job, given: Any) -> Any:
+    """The problem that was given or, with none, the saved one."""
+    if given is not None:
+        return load(given)
+    if getattr(saved.problem, "make", True) is None:
+        raise InputError(f"A saved file holds no code. To resume, pass {saved.problem.name} again.")
+    return saved.problem
 
 
 def continued(saved: Trial, wanted: Job) -> Trial:

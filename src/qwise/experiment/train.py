@@ -8,9 +8,10 @@ from qwise.base.errors import InputError, SolveError
 from qwise.base.files import PathLike
 from qwise.experiment.driver import drive
 from qwise.experiment.families import new_trial, usual_agent
-from qwise.experiment.job import Job, Trial
+from qwise.experiment.job import Trial
 from qwise.experiment.outcome import Outcome, outcome_of
-from qwise.experiment.resuming import Saved, continued, read_saved
+from qwise.experiment.plan import Budget
+from qwise.experiment.resuming import Saved, continued, problem_again, read_saved
 from qwise.experiment.saving import saver
 from qwise.problems.load import load
 
@@ -41,18 +42,20 @@ def train(
     0.0
     """
     earlier: list[Trial] = []
+    budget = Budget(steps, episodes, runs, seed, checkpoints)
     if resume is None:
         if problem is None:
             raise InputError("Name a problem to train on, or a saved training to resume.")
         problem = load(problem)
         agent = as_agent(usual_agent(problem) if agent is None else agent)
-        trial = new_trial(problem, agent, steps, episodes, runs, seed, checkpoints)
+        trial = new_trial(problem, agent, *budget)
     else:
         kept = _saved_training(resume)
         saved, earlier = kept.start_for(steps or episodes, runs)[0], kept.shown
-        trial = continued(
-            saved, _job_again(saved.job, problem, agent, steps, episodes, runs, seed, checkpoints)
-        )
+        job = saved.job
+        agent = job.agent if agent is None else as_agent(agent)
+        wanted = new_trial(problem_again(job, problem), agent, *budget.or_as_in(job.plan))
+        trial = continued(saved, wanted.job)
         if save is None and not saved.finished and not isinstance(resume, Outcome):
             save = resume
     keep = saver(save, "training", [trial], earlier)
@@ -60,31 +63,6 @@ def train(
     if trial.failure:
         raise SolveError(trial.failure)
     return outcome_of(trial)
-
-
-def _job_again(
-    job: Job,
-    problem: Any,
-    agent: Any,
-    steps: int | None,
-    episodes: int | None,
-    runs: int | None,
-    seed: int | None,
-    checkpoints: int | None,
-) -> Job:
-    """The job that is asked for, where whatever is None is as it was."""
-    plan = job.plan
-    if steps is None and episodes is None:
-        steps, episodes = (plan.budget, None) if plan.unit == "steps" else (None, plan.budget)
-    return new_trial(
-        problem_again(job.problem) if problem is None else load(problem),
-        job.agent if agent is None else as_agent(agent),
-        steps,
-        episodes,
-        plan.runs if runs is None else runs,
-        plan.seed if seed is None else seed,
-        checkpoints,
-    ).job
 
 
 def _saved_training(resume: Any) -> Saved:
@@ -96,12 +74,6 @@ def _saved_training(resume: Any) -> Saved:
     if saved.kind != "training":
         raise InputError(f"{resume} holds a {saved.kind}, which train cannot resume.")
     return saved
-
-
-def problem_again(problem: Any) -> Any:
-    if getattr(problem, "make", True) is None:
-        raise InputError(f"A saved file holds no code. To resume, pass {problem.name} again.")
-    return problem
 
 
 def predict(problem: Any, policy: Any, agent: Any = "td", **options: Any) -> Any:

@@ -12,7 +12,6 @@ from qwise.agents import as_agent, parse_agent, with_settings
 from qwise.base.errors import InputError
 from qwise.base.files import PathLike
 from qwise.experiment.compare import (
-    Budget,
     continued_trials,
     paired_trials,
     refuse_if_all_failed,
@@ -21,6 +20,7 @@ from qwise.experiment.compare import (
 from qwise.experiment.driver import drive
 from qwise.experiment.families import usual_agent
 from qwise.experiment.job import Trial
+from qwise.experiment.plan import Budget
 from qwise.experiment.resuming import continued
 from qwise.experiment.saving import saver
 from qwise.experiment.tuning import Tuning
