@@ -56,11 +56,47 @@ def test_an_impossible_propensity_is_refused_by_row(chance):
 def test_a_policy_that_acts_where_the_log_never_does_is_flagged_or_refused():
     log = pl.DataFrame({"action": [0] * 4, "reward": 1, "propensity": 1})
     found = qw.estimate(log, {0: 0.5, 1: 0.5})
-    assert found.ips.value == 0.5
+    assert np.isnan([found.ips, found.snips, found.dr, found.sndr]).all()  # IPS would say 0.5
     assert "mean weight is 0.5" in repr(found)
     assert "takes '1', which the log never does" in found.verdict()
     with pytest.raises(qw.InputError, match="never does what"):
         qw.estimate(log, {0: 0.0, 1: 1.0})
+
+
+def test_an_action_that_was_on_offer_for_part_of_the_log_is_left_to_the_reward_model():
+    action, chance = ["old"] * 400 + ["old", "new"] * 200, [1.0] * 400 + [0.5] * 400
+    log = pl.DataFrame({"action": action, "propensity": chance})
+    found = qw.estimate(log.with_columns(reward=pl.col("action") == "new"), "uniform")
+    assert np.isnan([found.ips, found.snips, found.sndr]).all()  # they would say 1/4 and 1/3
+    assert found.dr.low < 0.5 < found.dr.high
+    assert "mean weight is 0.75" in found.verdict()
+
+
+def test_a_cap_that_cuts_off_much_weight_is_named():
+    log = pl.DataFrame({"action": ["a", "b"] * 50, "reward": 1, "propensity": 0.5})
+    assert "cuts off 50% of the weight" in qw.estimate(log, {"a": 1}, max_weight=1).verdict()
+    assert not qw.estimate(log, {"a": 1}, max_weight=2).warnings
+
+
+def test_an_action_that_the_log_lacks_is_not_taken_to_pay_nothing():
+    log = pl.DataFrame({"action": ["a"] * 50, "reward": 100, "propensity": 1})
+    found = qw.estimate(log, {"a": 0.99, "z": 0.01}, reward_model={"a": 100})
+    assert found.dr.value == pytest.approx(100)
+
+
+def test_a_mapping_of_numbers_is_read_by_its_keys():
+    log = pl.DataFrame({"context": "adult", "action": [0.5, 1.5] * 20, "propensity": 0.5})
+    log = log.with_columns(reward="action")
+    for policy in {"adult": 1.5}, {1.5: 1}, {0.5: 0, 1.5: 1.0}:
+        assert qw.estimate(log, policy).ips.value == pytest.approx(1.5)
+    with pytest.raises(qw.InputError, match="log has no column for one"):
+        qw.estimate(log.drop("context"), {"adult": "much", "child": "little"})
+
+
+def test_users_are_episodes_only_with_a_discount():
+    log = LOG.with_columns(state=0, user_id=pl.Series([1, 2, 1, 2]))
+    assert qw.estimate(log, "uniform").ips == qw.estimate(LOG, "uniform").ips
+    assert qw.estimate(log, "uniform", discount=0.5).episodes == 2
 
 
 def test_weights_that_collapse_give_no_number():
@@ -178,6 +214,28 @@ def test_a_policy_that_leaves_the_log_gets_no_number():
     found = qw.estimate(log, {0: 1, 1: 2}, discount=0.9)
     assert np.isnan([found.model_based, found.wpdis]).all()
     assert "whose sequel the log never shows, in the states 1" in repr(found)
+
+
+def two_step_log(chance):
+    """Going leads to a second state, and stopping ends the episode."""
+    steps = [("a", "go", 1, False), ("b", "go", 2, True)], [("a", "stop", 3, True)]
+    rows = [
+        (e, *step, chance if step[0] == "a" else 1.0) for e in range(80) for step in steps[e % 2]
+    ]
+    return episodes(*rows)
+
+
+def test_a_policy_needs_actions_only_where_it_comes():
+    found = qw.estimate(two_step_log(0.5), {"a": "stop"}, discount=1)
+    assert (found.wpdis.value, found.warnings) == (pytest.approx(3), [])
+    found = qw.estimate(two_step_log(0.5), {"a": {"go": 0.1, "stop": 0.9}}, discount=1)
+    assert np.isnan([found.model_based, found.wpdis]).all()
+
+
+def test_episodes_with_wrong_propensities_are_left_to_the_model():
+    found = qw.estimate(two_step_log(0.1), "uniform", discount=1)
+    assert found.model_based.value == pytest.approx(3)
+    assert np.isnan([*found.wpdis, found.ordinary]).all()
 
 
 def test_costs_are_reported_as_costs():

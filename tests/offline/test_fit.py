@@ -240,6 +240,24 @@ def test_a_faulty_log_is_refused_with_its_place(rows, message):
         qw.fit(table("episode step state action reward next_state", *rows), discount=0.9)
 
 
+@pytest.mark.parametrize("heading", ["Patient", "customer_id", "User ID", "session"])
+def test_one_person_is_not_followed_by_the_next(heading):
+    rows = [(who, who, "wait", paid) for _ in range(2) for who, paid in [("ill", 0), ("well", 1)]]
+    log = table("who state action reward", *rows).rename({"who": heading})
+    assert dict(qw.fit(log, discount=0.5).values) == pytest.approx({"ill": 0, "well": 2})
+
+
+@pytest.mark.parametrize(
+    ("lacking", "message"), [("step", "row 1.*has later rows"), ("episode", "not in order")]
+)
+def test_rows_that_are_newest_first_are_refused_if_nothing_can_order_them(lacking, message):
+    rows = [(e, t, t, "go", 1, t == 3) for e in range(3) for t in range(4)]
+    log = table("episode step state action reward terminated", *rows)
+    assert qw.fit(log.drop(lacking), discount=1).start_value == pytest.approx(4)
+    with pytest.raises(qw.InputError, match=message):
+        qw.fit(log.reverse().drop(lacking), discount=1)
+
+
 def test_a_log_needs_a_discount(shop):
     with pytest.raises(qw.InputError, match="needs a discount"):
         qw.fit(shop[1])

@@ -77,7 +77,9 @@ def test_the_log_of_the_live_recommender_can_be_estimated(qwise):
     found = qwise("estimate", "news-log.csv", "policy.csv")
     assert found["dr"]["low"] < (0.45 + 0.35 + 0.1) / 3 < found["dr"]["high"]
     # Two of the four stories were on offer for only part of the time.
-    assert qwise("estimate", "news-log.csv", "uniform")["warnings"]
+    found = qwise("estimate", "news-log.csv", "uniform")
+    assert (found["ips"]["value"], found["snips"]["value"]) == (None, None)
+    assert found["dr"]["low"] < 2.25 / 12 < found["dr"]["high"]
 
 
 def test_a_saved_result_is_a_policy(qwise):

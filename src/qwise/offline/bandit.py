@@ -11,17 +11,25 @@ from qwise.base import checks
 from qwise.base.arrays import Floats, Ints
 from qwise.base.errors import InputError
 from qwise.base.statistics import CONFIDENCE, Interval
-from qwise.base.summary import first_few
+from qwise.base.summary import figure, first_few
 from qwise.model.from_table import shared_labels
 from qwise.model.labels import Labels
 from qwise.offline.columns import checked_rewards, splitter
-from qwise.offline.estimates import BanditEstimates, collapsed, doubts, skewed_interval
+from qwise.offline.estimates import (
+    ROUGHLY,
+    BanditEstimates,
+    collapsed,
+    doubts,
+    skewed_interval,
+    unbalanced,
+)
 from qwise.offline.target import Target, target_of
 from qwise.offline.worth import NO_ANSWER
 from qwise.tables.table import Table
 
 FOLDS = 5
 PRIOR_ROWS = 10  # with which a mean is drawn towards the wider one
+MOST_UNSEEN = 0.05  # of the policy's choices, before a reward model has too little to go by
 
 
 def estimate_bandit(
@@ -63,13 +71,25 @@ def estimate_bandit(
         "dr": expected + weight * (reward - fitted),
         "sndr": expected + correction + weight * (reward - fitted - correction) / mean_weight,
     }
-    found = {
-        name: NO_ANSWER if collapsed(effective, rows) else _mean(each, effective)
-        for name, each in terms.items()
-    }
+    found = {name: _mean(each, effective) for name, each in terms.items()}
     guessed = _guessed(pairs, chance, weight) * float(reward.std())
     found |= {name: _widened(found[name], guessed) for name in ("dr", "sndr")}
     warnings, behaviour = doubts(ratio, effective, rows, "row", target), _mean(reward, rows)
+    if collapsed(effective, rows):
+        found = dict.fromkeys(found, NO_ANSWER)
+    if unbalanced(ratio):
+        found |= dict.fromkeys(("ips", "snips", "sndr"), NO_ANSWER)
+        if (unseen := _unseen(pairs, chance).sum() / rows) > MOST_UNSEEN:
+            found["dr"] = NO_ANSWER
+            warnings.append(
+                f"In {figure(100 * unseen, 3)}% of rows the policy would do what the log never did "
+                "in that context, so the reward model has no answer. Log those actions too."
+            )
+    if (lost := 1 - weight.sum() / ratio.sum()) > ROUGHLY:
+        warnings.append(
+            f"max_weight cuts off {figure(100 * lost, 3)}% of the weight. The intervals of IPS and "
+            "SNIPS leave out the bias of that, so go by doubly robust."
+        )
     if not reward[weight > 0].any():
         found = {name: NO_ANSWER._replace(value=each.value) for name, each in found.items()}
         warnings.append("Every row that the policy agrees with pays 0, so there is no interval.")
@@ -99,8 +119,14 @@ def _guessed(pairs: "_Pairs", chance: Floats, weight: Floats) -> float:
     rows = np.bincount(pairs.of_row)
     visits = np.bincount(pairs.context, rows)
     lacking = np.maximum(visits[pairs.context] * chance - np.bincount(pairs.of_row, weight), 0)
-    unseen = visits * (1 - np.bincount(pairs.context, chance))
+    unseen = _unseen(pairs, chance)
     return math.sqrt(lacking**2 @ (1 / rows) + unseen @ unseen) / len(weight)
+
+
+def _unseen(pairs: "_Pairs", chance: Floats) -> Floats:
+    """By context, in how many rows the policy would take an action that the log lacks there."""
+    visits = np.bincount(pairs.context, np.bincount(pairs.of_row))
+    return np.multiply(visits, 1 - np.bincount(pairs.context, chance))
 
 
 def _widened(found: Interval, error: float) -> Interval:
@@ -178,5 +204,6 @@ def _predicted(
         return checks.number(f"The reward_model's reward for action {action!r}", found)
 
     table = np.array([[predict(c, a) for a in actions] for c in contexts or [None]])
-    by_context = (target.chances[target.row] * table).sum(axis=1)
+    typical = table.mean(axis=1, keepdims=True)  # stands in for actions that the log never has
+    by_context = typical[:, 0] + (target.chances[target.row] * (table - typical)).sum(axis=1)
     return table[pairs.context, pairs.action][pairs.of_row], by_context[pairs.context][pairs.of_row]

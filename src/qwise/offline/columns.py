@@ -31,9 +31,12 @@ PROPENSITY = Field(
     low=0,
     high=fields.PROBABILITY.high,
 )
+EPISODE = Field("label", "episodes episodeid ep trajectory trajectoryid", required=False)
 # An episode may close with a row that holds only the state that it reached.
 EPISODE_FIELDS = {
-    "episode": Field("label", "episodes episodeid ep trajectory trajectoryid", required=False),
+    "episode": _also(
+        EPISODE, "patient patientid customer customerid user userid session sessionid"
+    ),
     "step": Field("number", "t timestep stepid stepnumber", required=False),
     "state": _also(fields.STATE, "obs observation"),
     "action": replace(ACTION, may_be_empty=True),

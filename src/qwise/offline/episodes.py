@@ -11,7 +11,7 @@ from qwise.base.statistics import Interval
 from qwise.base.summary import counted, figure, first_few
 from qwise.offline import importance
 from qwise.offline.counts import Counts, count
-from qwise.offline.estimates import EpisodeEstimates, collapsed, doubts, skewed_interval
+from qwise.offline.estimates import EpisodeEstimates, collapsed, doubts, skewed_interval, unbalanced
 from qwise.offline.fit import options_of
 from qwise.offline.log import Log
 from qwise.offline.target import Target, target_of
@@ -42,15 +42,20 @@ def estimate_episodes(log: Log, policy: Any, discount: float) -> EpisodeEstimate
             low=wpdis.low - tail * (by_model.value - by_model.low),
             high=wpdis.high + tail * (by_model.high - by_model.value),
         )
+    ratio = ratio[(worth.visits > 1e-9)[log.state]]  # where it never comes, it need not act
     warnings += doubts(ratio, found.effective, log.episodes, "episode", target)
     if log.gaps:
         warnings.append(
             "Importance sampling needs whole episodes, and the log has "
             f"{counted(log.gaps, 'gap')}, where a row does not begin where the one before led."
         )
-    guessed = blind and (log.propensity is None or tail > MOST_BLIND_STEPS or target.foreign)
-    unsupported = log.gaps or guessed or collapsed(found.effective, log.episodes)
+    incomplete = target.foreign or worth.visits @ (unseen * (target.row < 0)) > MOST_BLIND_STEPS
+    guessed = blind and (log.propensity is None or tail > MOST_BLIND_STEPS or incomplete)
+    cancels = ratio.min() > 1 and math.isclose(found.effective, log.episodes)  # all weigh alike
+    misled = unbalanced(ratio) and not cancels
+    unsupported = log.gaps or guessed or misled or collapsed(found.effective, log.episodes)
     sign = math.nan if unsupported else model.objective.sign
+    unscaled = math.nan if unbalanced(ratio) else sign
 
     def shown(interval: Interval, hidden: object = False) -> Interval:
         return NO_ANSWER if hidden else signed(interval, log.minimize)
@@ -63,9 +68,9 @@ def estimate_episodes(log: Log, policy: Any, discount: float) -> EpisodeEstimate
         propensities="each action's share of its state" if log.propensity is None else "as logged",
         model_based=shown(by_model, blind),
         wpdis=shown(wpdis, unsupported),
-        per_decision=sign * found.per_decision,
+        per_decision=unscaled * found.per_decision,
         weighted=sign * found.weighted,
-        ordinary=sign * found.ordinary,
+        ordinary=unscaled * found.ordinary,
         behaviour=shown(Worth(sample, counts.logged).interval()),
         effective_sample_size=found.effective,
         warnings=warnings,

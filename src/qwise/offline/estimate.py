@@ -7,7 +7,7 @@ from qwise.base import checks
 from qwise.base.errors import InputError
 from qwise.model.from_table import read_paid_table
 from qwise.offline.bandit import estimate_bandit
-from qwise.offline.columns import ANY_FIELDS
+from qwise.offline.columns import ANY_FIELDS, EPISODE
 from qwise.tables.header import Columns
 
 
@@ -36,7 +36,9 @@ def estimate(
     """
     seed = checks.count("seed", seed, 0)
     cap = math.inf if max_weight is None else checks.positive("max_weight", max_weight)
-    table = read_paid_table(log, ANY_FIELDS, columns)
+    # A column of users or patients names the episodes only if there are meant to be episodes.
+    fields = ANY_FIELDS | {"episode": EPISODE} if discount is None else ANY_FIELDS
+    table = read_paid_table(log, fields, columns)
     found = table.cells.columns.keys()
     if discount is None and not (
         "state" in found and found & {"next_state", "episode", "terminated"}

@@ -42,18 +42,24 @@ def collapsed(effective: float, samples: int) -> bool:
     return effective < min(COLLAPSED, samples / COLLAPSED)
 
 
+def unbalanced(weights: Floats) -> bool:
+    """Whether importance weights are further from a mean of 1 than luck explains."""
+    luck = 3.5 * float(weights.std()) / math.sqrt(len(weights))
+    return abs(float(weights.mean()) - 1) > max(ROUGHLY, luck)
+
+
 def doubts(weights: Floats, effective: float, samples: int, noun: str, target: Target) -> list[str]:
     """What importance weights, whose mean should be 1, say against the estimates that use them."""
     found = []
     if target.foreign:
         listed = first_few(map(repr, target.foreign), len(target.foreign))
         found.append(f"The policy takes {listed}, which the log never does.")
-    mean = float(weights.mean())
-    if abs(mean - 1) > max(ROUGHLY, 3.5 * float(weights.std()) / math.sqrt(len(weights))):
+    if unbalanced(weights):
+        mean = float(weights.mean())
         cause = "takes actions that were not on offer in the log" if mean < 1 else "is overweighted"
         found.append(
             f"The mean weight is {figure(mean, 3)}, not 1: the policy {cause}, or the propensities "
-            "are wrong. The estimates may be off by more than their intervals."
+            "are wrong. Estimates that this would mislead are left out, or lean on a model."
         )
     worth = f"The weights leave the worth of {figure(effective, 3)} of {counted(samples, noun)}"
     if collapsed(effective, samples):

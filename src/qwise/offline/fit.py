@@ -15,7 +15,7 @@ from qwise.offline.columns import EPISODE_FIELDS, splitter
 from qwise.offline.counts import CHOOSING, HELD_OUT, count
 from qwise.offline.fitted import Fit
 from qwise.offline.improve import improve
-from qwise.offline.log import Log, log_of
+from qwise.offline.log import MOST_GAPS, Log, log_of
 from qwise.offline.worth import Sample
 from qwise.planning.iteration import Settings
 from qwise.planning.optimum import optimum, proved, worth
@@ -24,7 +24,6 @@ from qwise.tables.header import Columns
 METHODS = ("safe", "maximum-likelihood")
 SHARE_HELD_OUT = 1 / 3
 FEWEST_EPISODES = 30  # with fewer, single rows are held out
-MOST_GAPS = 0.25  # of the rows; with more, they are not in order
 
 
 def fit(
@@ -82,7 +81,7 @@ def options_of(log: Log, discount: float, start: Any) -> Options:
         raise InputError(
             f"{log.source} is not in order: {log.gaps:,} rows do not begin in the next state of "
             "the row before, so where episodes start is unknown. Sort each episode's rows by "
-            "time, add a column 'step', or give a start."
+            "time, add a column 'step', or give fit a start."
         )
     return Options(discount=discount, start=start, minimize=log.minimize, name=log.source)
 

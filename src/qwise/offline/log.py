@@ -13,6 +13,7 @@ from qwise.offline.columns import checked_rewards
 from qwise.tables.table import Fault, Table
 
 CHANCE = 1e-4  # below this, it is no coincidence that every episode stops in some state
+MOST_GAPS = 0.25  # of the rows; with more, they are not in order
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,7 @@ def log_of(table: Table, minimize: bool | None) -> Log:
         else:
             stops |= broken
     else:
+        _check_order(table, rows)
         next_state = np.where(stops, -1, np.roll(state, -1))
     propensity = table.numbers["propensity"][rows] if "propensity" in table.numbers else None
 
@@ -138,6 +140,29 @@ def _in_order(table: Table) -> tuple[Ints | slice, Bools]:
     for flags in table.flags.values():
         stops |= flags[rows]
     return rows, stops
+
+
+def _check_order(table: Table, rows: Ints | slice) -> None:
+    """With no next states, the order is all that says what followed. Refuse one that is wrong."""
+    episode, step = table.labels.get("episode"), table.numbers.get("step")
+    if episode is None and step is not None:
+        midway = np.count_nonzero((step[1:] <= step[:-1]) & (step[1:] > step.min()))
+        if midway > MOST_GAPS * len(step):
+            raise InputError(
+                f"{table.cells.source} is not in order: in {midway:,} rows the step falls back or "
+                "repeats, and not to the first one. Add a column 'episode', or name yours with "
+                "columns, as in 'episode=My heading'."
+            )
+    elif episode is not None and step is None and "terminated" in table.flags:
+        codes, acting = episode.codes[rows], table.labels["action"].codes[rows] >= 0
+        goes_on = table.flags["terminated"][rows][:-1] & (codes[1:] == codes[:-1]) & acting[1:]
+        if goes_on.any():
+            fix = (
+                "The episode ends here, and has later rows. Sort its rows oldest first, add a "
+                "column 'step', or give each episode a name of its own."
+            )
+            early = np.sort(np.arange(len(codes))[rows][:-1][goes_on])
+            table.refuse(Fault(early, "terminated", lambda _: fix))
 
 
 def _always_stopped_in(state: Ints, next_state: Ints, last: Ints | None, deciding: Bools) -> Bools:

@@ -1,5 +1,6 @@
 """The policy to be judged, in any form, matched to the labels of a log."""
 
+import numbers
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -62,7 +63,7 @@ def target_of(given: Any, states: Labels | None, actions: Labels) -> Target:
     """`states` is None for a log with no context."""
     given = opened(given)
     if not is_table(given):
-        given = _as_frame(given, states)
+        given = _as_frame(given, states, actions)
     table = read_table(given, FIELDS)
     if "step" in table.numbers:
         raise InputError(f"{table.cells.source}: {_BY_STEP}")
@@ -116,7 +117,7 @@ def _bad_sum(table: Table, rows: Ints, total: float) -> str:
     )
 
 
-def _as_frame(given: Any, states: Labels | None) -> Any:
+def _as_frame(given: Any, states: Labels | None, actions: Labels) -> Any:
     policy = getattr(given, "policy", given)
     if isinstance(policy, StepPolicy):
         raise InputError(_BY_STEP)
@@ -136,9 +137,20 @@ def _as_frame(given: Any, states: Labels | None) -> Any:
             f"{given!r} is not a policy. Give a table, a result, a saved result, a mapping, "
             "a function of the state, or 'uniform'."
         )
-    if states is None or all(isinstance(chance, float) for chance in policy.values()):
+    if _is_chances(policy, states, actions):
         return _frame({None: policy}).drop("state")
     return _frame(policy)
+
+
+def _is_chances(policy: Mapping[Any, Any], states: Labels | None, actions: Labels) -> bool:
+    """Whether a mapping gives each action a chance, as against each state an action."""
+    if not all(isinstance(value, numbers.Real) for value in policy.values()):
+        return False
+    keys = {str(plain(key)) for key in policy}
+    fractions = all(isinstance(value, float) for value in policy.values())
+    if states is None or keys.isdisjoint(map(str, states)):
+        return states is None or fractions or not keys.isdisjoint(map(str, actions))
+    return fractions and not keys.isdisjoint(map(str, actions))
 
 
 def _frame(by_state: Mapping[Any, Any]) -> pl.DataFrame:
