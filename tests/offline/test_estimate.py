@@ -56,7 +56,8 @@ def test_an_impossible_propensity_is_refused_by_row(chance):
 def test_a_policy_that_acts_where_the_log_never_does_is_flagged_or_refused():
     log = pl.DataFrame({"action": [0] * 4, "reward": 1, "propensity": 1})
     found = qw.estimate(log, {0: 0.5, 1: 0.5})
-    assert np.isnan([found.ips, found.snips, found.dr, found.sndr]).all()  # IPS would say 0.5
+    assert found.ips.value == 0.5  # and the truth is 1
+    assert np.isnan([*found.ips[1:], *found.snips, *found.dr, *found.sndr]).all()
     assert "mean weight is 0.5" in repr(found)
     assert "takes '1', which the log never does" in found.verdict()
     with pytest.raises(qw.InputError, match="never does what"):
@@ -67,7 +68,7 @@ def test_an_action_that_was_on_offer_for_part_of_the_log_is_left_to_the_reward_m
     action, chance = ["old"] * 400 + ["old", "new"] * 200, [1.0] * 400 + [0.5] * 400
     log = pl.DataFrame({"action": action, "propensity": chance})
     found = qw.estimate(log.with_columns(reward=pl.col("action") == "new"), "uniform")
-    assert np.isnan([found.ips, found.snips, found.sndr]).all()  # they would say 1/4 and 1/3
+    assert np.isnan([found.ips.high, *found.snips, *found.sndr]).all()  # near 1/4 and 1/3
     assert found.dr.low < 0.5 < found.dr.high
     assert "mean weight is 0.75" in found.verdict()
 

@@ -78,7 +78,9 @@ def estimate_bandit(
     if collapsed(effective, rows):
         found = dict.fromkeys(found, NO_ANSWER)
     if unbalanced(ratio):
-        found |= dict.fromkeys(("ips", "snips", "sndr"), NO_ANSWER)
+        # IPS still counts what the log does cover, but no interval round it would hold the truth.
+        found |= {"ips": NO_ANSWER._replace(value=found["ips"].value)}
+        found |= dict.fromkeys(("snips", "sndr"), NO_ANSWER)
         if (unseen := _unseen(pairs, chance).sum() / rows) > MOST_UNSEEN:
             found["dr"] = NO_ANSWER
             warnings.append(

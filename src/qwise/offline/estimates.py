@@ -59,7 +59,7 @@ def doubts(weights: Floats, effective: float, samples: int, noun: str, target: T
         cause = "takes actions that were not on offer in the log" if mean < 1 else "is overweighted"
         found.append(
             f"The mean weight is {figure(mean, 3)}, not 1: the policy {cause}, or the propensities "
-            "are wrong. Estimates that this would mislead are left out, or lean on a model."
+            "are wrong. Go only by an estimate that still has an interval."
         )
     worth = f"The weights leave the worth of {figure(effective, 3)} of {counted(samples, noun)}"
     if collapsed(effective, samples):
