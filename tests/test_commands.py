@@ -92,5 +92,7 @@ def test_plots_draw_the_results_and_keep_names_as_text(tmp_path):
     assert np.allclose(figure.axes[3].lines[0].get_ydata(), result.gap_history.mean(axis=0))
     assert len(figure.axes[0].get_legend().get_texts()) == 2
     qw.plot.save(figure, tmp_path / "curves.svg")
+    titles = " ".join(axes.get_title("left") for axes in qw.plot.overview(result).axes)
+    assert all(word in titles for word in ("Policy", "Gap", "Return", "Steps", "Exploration"))
     path = qw.plot.grid(qw.solve("maze")).axes[0].lines[0].get_xydata().tolist()
     assert (path[0], path[-1], len(path)) == ([0, 0], [4, 4], 9)

@@ -108,6 +108,11 @@ def test_a_cluster_gives_the_same_bits(client, on_a_model, in_python):
     assert not any(client.run(lambda: len(lanes.received)).values())  # nothing is left behind
 
 
+def test_bandits_run_on_a_cluster(client):
+    options = {"problem": "bernoulli-bandit", "agent": qw.UCB(), "steps": 200, "runs": 20}
+    assert list(qw.train(**options, executor=client).regret) == list(qw.train(**options).regret)
+
+
 def test_a_killed_worker_changes_nothing_and_no_task_carries_the_problem(
     client, on_a_model, monkeypatch
 ):

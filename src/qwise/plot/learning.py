@@ -40,7 +40,7 @@ def draw_bands(
         lines += ax.plot(at[shown], line[shown], color=colour, **style)  # type: ignore[arg-type]
         ax.fill_between(at[shown], low[shown], high[shown], color=colour, alpha=0.2, linewidth=0)
     if list(several) != [""]:
-        ax.legend(lines, map(plain, several), fontsize=8, frameon=False)
+        ax.legend(lines, map(plain, several), fontsize=8, edgecolor="none")
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.set_xlim(0, result.plan.budget * 1.02)
     _trim(ax, np.concatenate([line.get_ydata() for line in lines]))

@@ -47,7 +47,7 @@ def _(result: Valued) -> list[Drawing]:
 def _(result: Training) -> list[Drawing]:
     on_map: list[Drawing] = [] if getattr(result.problem, "grid", None) is None else [grid]
     graded: list[Drawing] = [learning.gap, learning.near] if result.exact else []
-    return [*on_map, *graded, learning.returns, spread, learning.steps, learning.exploration]
+    return [*on_map, *graded, learning.returns, learning.steps, learning.exploration, spread]
 
 
 @drawings.register
