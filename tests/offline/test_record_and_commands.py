@@ -78,7 +78,7 @@ def test_the_log_of_the_live_recommender_can_be_estimated(qwise):
     assert found["dr"]["low"] < (0.45 + 0.35 + 0.1) / 3 < found["dr"]["high"]
     # Two of the four stories were on offer for only part of the time.
     found = qwise("estimate", "news-log.csv", "uniform")
-    assert (found["ips"]["value"], found["snips"]["value"]) == (None, None)
+    assert (found["ips"]["high"], found["snips"]["value"]) == (None, None)
     assert found["dr"]["low"] < 2.25 / 12 < found["dr"]["high"]
 
 
