@@ -8,11 +8,24 @@ import numpy as np
 from qwise.base import checks
 from qwise.base.errors import InputError
 from qwise.base.parts import Part
+from qwise.base.streams import STREAM
 
 # What one run remembers of one schedule.
 DIAL = np.dtype([("level", "f8"), ("earned", "f8"), ("earned_before", "f8")])
 Dial = Any
-Clock = Any  # a record with `steps`, `episodes`, and the share of the budget that each one is
+
+# How every family's clock begins. The order is part of the saved format.
+CLOCK_FIELDS: list[tuple[str, Any]] = [
+    ("steps", "i8"),
+    ("episodes", "i8"),
+    ("step_share", "f8"),  # of the budget, for schedules that span it
+    ("episode_share", "f8"),
+    ("agent_stream", STREAM),
+    ("world_stream", STREAM),
+    ("exploration", DIAL),
+    ("step_size", DIAL),
+]
+Clock = Any  # a record with those fields
 
 TINY = 1e-300  # decay stops here, above the subnormal numbers that slow a processor down
 

@@ -7,22 +7,14 @@ import numpy as np
 from qwise.base.arrays import Bools, Floats
 from qwise.base.compiled import inline, unsigned, with_methods
 from qwise.base.rows import Row
-from qwise.base.streams import STREAM
-from qwise.schedules import DIAL
+from qwise.schedules import CLOCK_FIELDS
 
 Agent = Any  # the compiled form of a BanditAgent
 
-# Every single number that one run keeps.
+# Every single number that one run keeps. To a schedule, each pull is an episode too.
 CLOCK = np.dtype(
     [
-        ("steps", "i8"),
-        ("episodes", "i8"),  # to a schedule, each pull is an episode too
-        ("step_share", "f8"),  # of the budget, for schedules that span it
-        ("episode_share", "f8"),
-        ("agent_stream", STREAM),
-        ("world_stream", STREAM),
-        ("exploration", DIAL),
-        ("step_size", DIAL),
+        *CLOCK_FIELDS,
         ("earned", "f8"),
         ("regret", "f8"),
         ("best_pulls", "f8"),

@@ -7,10 +7,9 @@ from concurrent.futures import Executor
 from importlib.util import find_spec
 from typing import Any
 
-import psutil
-
 from qwise.base import checks
 from qwise.base.errors import InputError
+from qwise.base.machine import cores
 from qwise.experiment.job import Job
 from qwise.experiment.lanes import BorrowedLanes, Lanes, ProcessLanes
 from qwise.experiment.plan import likely_steps
@@ -29,7 +28,7 @@ def lanes_for(jobs: Sequence[Job], threads: int | None, executor: Any) -> Iterat
 
             lanes = ClusterLanes(jobs, threads, stack.enter_context(connected(executor)))
         elif isinstance(executor, Executor):
-            workers = threads or getattr(executor, "_max_workers", None) or _cores()
+            workers = threads or getattr(executor, "_max_workers", None) or cores()
             lanes = BorrowedLanes(jobs, workers, executor)
         else:
             raise InputError(
@@ -52,18 +51,11 @@ def _is_dask(executor: Any) -> bool:
 
 def _local(jobs: Sequence[Job], threads: int | None) -> Lanes:
     if not any(job.in_python for job in jobs):
-        return Lanes(jobs, threads or _cores())
-    lanes = ProcessLanes(jobs, min(threads or _cores(), sum(job.plan.runs for job in jobs)))
+        return Lanes(jobs, threads or cores())
+    lanes = ProcessLanes(jobs, min(threads or cores(), sum(job.plan.runs for job in jobs)))
     steps = sum(j.plan.runs * likely_steps(j.plan.unit, j.plan.budget) for j in jobs)
     apart = lanes.workers > 1 and (threads is not None or steps >= PROCESSES_PAY_FROM)
     return lanes if apart and _can_be_sent(lanes) else Lanes(jobs, 1)
-
-
-def _cores() -> int:
-    process = psutil.Process()
-    return (
-        len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
-    )
 
 
 def _can_be_sent(lanes: Lanes) -> bool:

@@ -160,9 +160,9 @@ class Draft:
         return self.keep_pairs(order)
 
     def _rescaled_probability(self) -> Floats:
-        probability = self.probability
-        if not (probability.min(initial=0) >= 0 and probability.max(initial=0) <= 1.00001):
-            bad = int(np.argmin((probability >= 0) & (probability <= 1.00001)))
+        probability, most = self.probability, 1 + SUM_TOLERANCE
+        if not (probability.min(initial=0) >= 0 and probability.max(initial=0) <= most):
+            bad = int(np.argmin((probability >= 0) & (probability <= most)))
             raise InputError(
                 f"The probability from {self.name_outcome(bad)} is {probability[bad]:g}. "
                 "It must be a number from 0 to 1."

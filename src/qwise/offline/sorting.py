@@ -1,6 +1,5 @@
 """The passes over every row of a log: a counting sort by pair, and the adding up."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from qwise.base.arrays import Bools, Floats, Ints, frozen
 from qwise.base.compiled import kernel, prefetch, unsigned
+from qwise.base.machine import cores
 
 ROWS, SUM, SQUARES = range(3)
 # A key holds the next state, whether the reward is high, and the part of the log.
@@ -24,7 +24,7 @@ def sorted_rows(
     The sort is stable, so the number of threads changes nothing.
     """
     rows, mean_reward = len(columns[0]), float(columns[3].mean())
-    threads = min(os.cpu_count() or 1, 1 + rows // max(_ROWS_A_THREAD, 4 * cells))
+    threads = min(cores(), 1 + rows // max(_ROWS_A_THREAD, 4 * cells))
     pieces: Any = [[frozen(piece) for piece in np.array_split(c, threads)] for c in columns]
     sizes, by_pair = np.zeros((threads, cells), np.int64), np.empty(rows, _ROW)
     with ThreadPoolExecutor(threads) as pool:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from qwise.base.machine import cores
+
 Part = TypeVar("Part")
 
 WORK_PER_THREAD = 150_000  # outcomes: for fewer, waking a thread costs more than it saves
@@ -17,15 +19,11 @@ def in_parts(run: Callable[..., Part], size: int, work: int, *arguments: object)
     parts = work // WORK_PER_THREAD
     if parts < 2:
         return [run(0, size, *arguments)]
-    parts = min(parts, _cores(), MOST_THREADS)
+    parts = min(parts, cores(), MOST_THREADS)
     cuts = [size * part // parts for part in range(parts + 1)]
     pool = _pool(os.getpid())
     others = [pool.submit(run, cuts[i], cuts[i + 1], *arguments) for i in range(1, parts)]
     return [run(0, cuts[1], *arguments), *(other.result() for other in others)]
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @functools.cache

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from qwise.base.arrays import Bools, Floats, Ints
 from qwise.base.compiled import unsigned, with_methods
 from qwise.base.rows import Row, allows
-from qwise.base.streams import STREAM, uniform
+from qwise.base.streams import uniform
 from qwise.explorers import Explorer
-from qwise.schedules import DIAL, Schedule
+from qwise.schedules import CLOCK_FIELDS, Schedule
 
 NO_PAIR = -1
 
@@ -21,14 +21,7 @@ STRETCH = np.dtype([(name, "f8") for name in ("episodes", "length", "earned", "c
 # Every single number that one run keeps.
 CLOCK = np.dtype(
     [
-        ("steps", "i8"),
-        ("episodes", "i8"),
-        ("step_share", "f8"),  # of the budget, for schedules that span it
-        ("episode_share", "f8"),
-        ("agent_stream", STREAM),
-        ("world_stream", STREAM),
-        ("exploration", DIAL),
-        ("step_size", DIAL),
+        *CLOCK_FIELDS,
         ("state", "i8"),
         ("next_pair", "i8"),  # an action that the rule has already chosen, or NO_PAIR
         ("age", "i8"),  # of the episode under way
